@@ -13,7 +13,7 @@ from treeshelf.kernels.predict.keys import make_keys
 from treeshelf.kernels.predict.packing import pack
 from treeshelf.kernels.predict.steps import PackedTrees
 from treeshelf.kernels.predict.traverse import add_outputs, find_stops, list_shares, new_scratch
-from treeshelf.kernels.predict.walk import walk
+from treeshelf.kernels.predict.walk import NO_ROWS, make_cells, walk
 from treeshelf.parallel.threads import run_all
 from treeshelf.table.sparse import SparseValues, read_sparse
 from treeshelf.tree import SHARED, Tree
@@ -146,9 +146,9 @@ def _walk_unpacked(tree: Tree, values: np.ndarray) -> np.ndarray | None:
     """Each row's leaf, or None where packing the tree would pay or is needed."""
     if isinstance(values, SparseValues) or len(values) > BLOCK_ROWS + tree.n_nodes:
         return None
-    nodes = np.zeros(len(values), np.int64)
-    is_done = walk(tree.read_only(), np.require(values, np.float64, ["C", "W"]), nodes)
-    return nodes if is_done else None
+    nodes = np.empty(len(values), np.int32)
+    is_done = walk(tree.read_only(), make_cells(values), nodes, NO_ROWS, NO_ROWS)
+    return nodes.astype(np.int64) if is_done else None
 
 
 def leaf_shares(tree: Tree, values: np.ndarray) -> csr_array:

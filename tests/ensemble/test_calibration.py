@@ -1,9 +1,13 @@
 """Default intervals hold the share of new targets that was asked for."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from scipy.stats import norm
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.metrics import mean_pinball_loss
@@ -11,7 +15,9 @@ from sklearn.model_selection import KFold
 
 import treeshelf as ts
 from tests.saved import make
-from treeshelf.ensemble.calibration import oob_rows, pinball_loss
+from treeshelf.ensemble import calibration
+from treeshelf.ensemble.calibration import oob_rows
+from treeshelf.ensemble.losses import pinball_loss
 from treeshelf.ensemble.quantiles import LeafTargets
 from treeshelf.fitted import fitted_model
 
@@ -110,6 +116,37 @@ def test_an_out_of_bag_rows_level_is_that_of_the_trees_that_missed_it():
             together = ((leaves == leaves[row]) * counts)[:, counts[row] == 0]
             expected.append(compare(y, y[row]) @ (together / together.sum(axis=0)).mean(axis=1))
         assert_allclose(targets.share_below(oob.leaves, y, inclusive), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "gaps and levels", "sparse"])
+@pytest.mark.parametrize("options", [{}, {"ccp_alpha": 0.01, "n_jobs": 2}, {"max_depth": 1}])
+def test_a_fit_keeps_the_leaves_of_just_the_out_of_bag_rows(kind, options, monkeypatch):
+    monkeypatch.setattr(calibration, "MAX_ROWS", 150)
+    rng = np.random.default_rng(0)
+    X, y = whole_numbers(rng, 400)
+    if kind == "sparse":
+        X = csr_array(X * (X > 0.8))
+    elif kind == "gaps and levels":
+        X = pd.DataFrame(np.where(X < 0.1, np.nan, X)).add_prefix("x")
+        X["few"] = rng.choice(["a", "b", "c", None], 400)
+        X["many"] = [f"shop {level}" for level in (5 * y + rng.integers(5, size=400)).astype(int)]
+    weights = rng.integers(5, size=400)
+    forest = ts.ForestRegressor(7, random_state=0, **options).fit(X, y, weights)
+
+    rows = np.flatnonzero(weights)[forest.calibration_rows_]
+    is_out = np.column_stack([forest.bag_weights(b) == 0 for b in range(7)])
+    assert len(rows) == 150
+    assert np.array_equal(forest.calibration_leaves_, (forest.apply(X) * is_out)[rows])
+
+
+def test_intervals_are_the_same_from_a_copy_and_from_threads_that_race_to_calibrate(tmp_path):
+    X, y = growing_noise(np.random.default_rng(0), 300)
+    forest = ts.ForestRegressor(20, random_state=0).fit(X, y)
+    ts.save(forest, tmp_path / "forest")
+    copies = [pickle.loads(pickle.dumps(forest)), ts.load(tmp_path / "forest")]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda model: model.predict_quantiles(X), [forest] * 4 + copies))
+    assert all(np.array_equal(each, found[0]) for each in found[1:])
 
 
 def test_pinball_loss_by_hand():

@@ -8,12 +8,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from treeshelf import routing
 from treeshelf.ensemble.bagging import Bags
+from treeshelf.ensemble.losses import pinball_loss
 from treeshelf.ensemble.quantiles import LeafTargets
+from treeshelf.kernels.jit import repeated
 from treeshelf.kernels.predict.quantiles import SKIPPED
+from treeshelf.kernels.predict.walk import make_cells, walk
 from treeshelf.parallel.threads import run_all
+from treeshelf.table.sparse import SparseValues
 from treeshelf.tree import Tree
 
 MAX_ROWS = 2000  # enough to measure any coverage to about one point
@@ -47,17 +52,32 @@ def choose_rows(n_rows: int, seed: int) -> np.ndarray:
 
 
 def oob_leaves(
-    trees: Sequence[Tree], bags: Bags, values: np.ndarray, rows: np.ndarray, n_jobs: int | None
+    trees: Sequence[Tree],
+    bag_rows: Sequence[np.ndarray],
+    values: np.ndarray,
+    rows: np.ndarray,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """The leaves of the chosen rows, of shape (rows, trees); 0 where the row was in the bag."""
+    """The leaves of the chosen rows, of shape (rows, trees); 0 where the row was in the bag.
+
+    This alone needs the features, so it is all that a fit does towards calibration.
+    """
     chosen = values[rows]
+    places = np.full(len(values), len(rows), np.uint32)
+    places[rows] = np.arange(len(rows))
+    for array in (places, *bag_rows):
+        array.setflags(write=False)  # as a warm start's are, so that one kernel serves
     found = np.zeros((len(trees), len(rows)), np.int32)
+    cells = None if isinstance(chosen, SparseValues) else make_cells(chosen)
 
-    def find(b: int) -> None:
-        missed = np.flatnonzero(bags.counts(b)[rows] == 0)
-        found[b, missed] = routing.leaves(trees[b], chosen[missed])
+    def find(batch: np.ndarray) -> None:
+        for b in batch.tolist():
+            if cells is None or not walk(trees[b], cells, found[b], bag_rows[b], places):
+                missed = np.setdiff1d(np.arange(len(rows)), places[bag_rows[b]])
+                found[b, missed] = routing.leaves(trees[b], chosen[missed])
 
-    run_all(find, range(len(trees)), n_jobs)
+    with repeated(len(trees)):
+        run_all(find, np.array_split(np.arange(len(trees)), effective_n_jobs(n_jobs)), n_jobs)
     return found.T
 
 
@@ -71,12 +91,6 @@ def oob_rows(rows: np.ndarray, leaves: np.ndarray, target: np.ndarray, bags: Bag
         target[rows][is_missed],
         weights[is_missed] / weights.max(),
     )
-
-
-def pinball_loss(y: np.ndarray, quantiles: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each unit by which y is above the quantile costs the level, and each below, 1 - level."""
-    error = y[:, None] - quantiles
-    return np.maximum(levels * error, (levels - 1) * error)
 
 
 def levels_to_ask(targets: LeafTargets, oob: OobRows) -> np.ndarray:
@@ -124,7 +138,8 @@ def calibrate(
 
 def _mean_loss(forest: QuantileForest, oob: OobRows) -> float:
     """The pinball loss at TRIAL_LEVELS, scaled so that the tails count as the middle does."""
-    losses = pinball_loss(oob.target, forest.predict(oob.leaves, TRIAL_LEVELS), TRIAL_LEVELS)
+    quantiles = forest.predict(oob.leaves, TRIAL_LEVELS)
+    losses = pinball_loss(oob.target[:, None], quantiles, TRIAL_LEVELS)
     scaled = losses / np.sqrt(TRIAL_LEVELS * (1 - TRIAL_LEVELS))
     return float(np.average(scaled.mean(axis=1), weights=oob.weights))
 

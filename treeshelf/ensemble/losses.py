@@ -72,8 +72,7 @@ class Pinball(Loss):
         return gradients, np.ones_like(scores)
 
     def errors(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        residuals = y - scores[0]
-        return np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals)
+        return pinball_loss(y, scores[0], self.quantile)
 
 
 class AbsoluteError(Pinball):
@@ -148,6 +147,12 @@ class Softmax(Loss):
     def errors(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         scores = scores - scores.max(axis=0)
         return np.log(np.exp(scores).sum(axis=0)) - scores[y, np.arange(len(y))]
+
+
+def pinball_loss(y: np.ndarray, quantile: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+    """Each unit by which y is above the quantile costs the level, and each below, 1 - level."""
+    error = y - quantile
+    return np.maximum(level * error, (level - 1) * error)
 
 
 def weighted_mean(amounts: np.ndarray, weights: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from treeshelf.ensemble.calibration import (
 from treeshelf.ensemble.quantiles import LeafTargets, read_quantiles
 from treeshelf.estimators.base import Regressor
 from treeshelf.estimators.cart import CARTRegressor
-from treeshelf.estimators.forest import FOREST_ALLOWED, Forest, bags_of, unfitted_tree
+from treeshelf.estimators.forest import FOREST_ALLOWED, Forest, unfitted_tree
 from treeshelf.estimators.parameters import (
     NONE,
     NUMERIC_CRITERION,
@@ -172,8 +172,8 @@ class ForestRegressor(Regressor, Forest):
     def _fit(self, data: TrainingData) -> dict[str, Any]:
         learnt = super()._fit(data)
         rows = choose_rows(len(data.target), learnt["seed_"])
-        bags = bags_of(learnt)
-        leaves = oob_leaves(learnt["trees_"].trees, bags, data.values, rows, self.n_jobs)
+        trees = learnt["trees_"].trees
+        leaves = oob_leaves(trees, learnt["leaf_rows_"], data.values, rows, self.n_jobs)
         return learnt | {"calibration_rows_": rows, "calibration_leaves_": leaves}
 
     @staticmethod
