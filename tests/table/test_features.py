@@ -108,6 +108,42 @@ def test_a_named_pandas_index_is_a_column_of_an_arrow_table():
     assert learn_table(pa.Table.from_pandas(frame))[1].names == ["a", "b"]
 
 
+@pytest.mark.parametrize("n_rows", [1, 4, 40])
+def test_bands_in_arrow_are_read_as_in_pandas(n_rows):
+    X = pd.DataFrame({"band": pd.cut(np.arange(40) % 5, [0, 2, 4])})
+    X["month"] = pd.Categorical(pd.period_range("2020-01", periods=2, freq="M").repeat(20))
+    values, schema = learn_table(X)
+    table = pa.concat_tables([pa.table(X[:20]), pa.table(X[20:])])
+    assert learn_table(table)[1] == schema
+    for rows in table[:n_rows], pa.RecordBatch.from_pandas(X[:n_rows]):
+        assert_array_equal(encode_table(rows, schema), values[:n_rows])
+    assert_array_equal(values[:5, 0], [nan, 0, 0, 1, 1])
+
+
+def test_pandas_is_read_alike_through_its_public_interface(monkeypatch):
+    X = pd.DataFrame({name: given for name, (given, _) in COLUMNS.items()})
+    values, schema = learn_table(X)
+    monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays", raising=False)
+    assert learn_table(X)[1] == schema
+    for n_rows in 1, 3:
+        assert_array_equal(encode_table(X[:n_rows], schema), values[:n_rows])
+
+
+def test_equal_cells_are_one_level_whether_or_not_they_are_one_object():
+    cells = np.array(["elm", None, "".join(["e", "lm"]), "ash", nan] * 300, dtype=object)
+    for column in cells, cells[::-1], np.array([0.5, None] * 600):
+        expected = [{"ash": 0, "elm": 1, 0.5: 0.5}.get(cell, nan) for cell in column]
+        assert_array_equal(learn_table(column[:, None])[0][:, 0], expected)
+
+
+@pytest.mark.parametrize("maker", ["object", "arrow-backed", "polars", "arrow"])
+def test_large_integers_beside_a_gap_are_not_rounded(maker):
+    X = MAKERS[maker]({"a": [2**60, None, 2**60 + 1] * 20})
+    values, schema = learn_table(X, ["a"])
+    assert schema.columns[0].levels == (2**60, 2**60 + 1)
+    assert_array_equal(encode_table(X, schema), [[0], [nan], [1]] * 20)
+
+
 def test_listing_an_ordered_column_makes_it_unordered():
     ordered = pd.DataFrame({"a": pd.Categorical(["red", "blue"], ["red", "blue"], ordered=True)})
     enum = pl.DataFrame({"a": ["red", "blue"]}, {"a": pl.Enum(["red", "blue"])})

@@ -6,9 +6,10 @@ code meets each distinct value once, however many rows there are.
 
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import get_polars
+from pandas.api.extensions import ExtensionArray
 
 from treeshelf.table.text import parse
 from treeshelf.table.values import DATES, DURATIONS, NUMBERS, ZONED_DATES, family_of, plain
@@ -26,7 +27,7 @@ class Labels(NamedTuple):
 
     def spread(self, per_label: Any, missing: Any = np.nan) -> np.ndarray:
         """Give each row the entry of `per_label` that belongs to its label."""
-        return np.array([*per_label, missing]).take(self.codes)
+        return np.concatenate((per_label, [missing])).take(self.codes)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
@@ -35,74 +36,72 @@ class Labels(NamedTuple):
         """The labels that some row holds."""
         return [self.labels[code] for code in self.counts().nonzero()[0].tolist()]
 
-    def rows(self, mask: np.ndarray) -> "Labels":
-        return self._replace(codes=self.codes[mask])
+    def rows(self, index: np.ndarray) -> "Labels":
+        return self._replace(codes=self.codes[index])
 
 
 class Measures(NamedTuple):
-    """Numbers, dates or durations in their own dtype. Integers need a mask of the `missing`."""
+    """Numbers, dates or durations in their own dtype."""
 
     exact: np.ndarray
     family: str = NUMBERS
-    missing: np.ndarray | None = None
 
-    def floats(self) -> np.ndarray:
-        """Numbers as they are, dates in microseconds since 1970, durations in seconds."""
-        if self.family == NUMBERS:
-            values = self.exact.astype(np.float64, copy=False)
-            return values if self.missing is None else np.where(self.missing, np.nan, values)
-        microseconds = self.exact.astype(f"{self.exact.dtype.kind}8[us]", copy=False)
-        values = np.where(np.isnat(microseconds), np.nan, microseconds.view(np.int64))
-        if np.datetime_data(self.exact.dtype)[0] == "ns":
-            values += self.exact.view(np.int64) % 1000 / 1000
-        return values / 1e6 if self.family == DURATIONS else values
-
-    def labelled(self) -> Labels:
-        codes, distinct = pd.factorize(self.exact)
-        if self.missing is not None:
-            codes[self.missing] = -1
-        index = pd.Index(distinct) if self.family != NUMBERS else distinct
-        if self.family == ZONED_DATES:
-            index = index.tz_localize("UTC")
-        return Labels(codes, [plain(value) for value in index.tolist()])
-
-    def rows(self, mask: np.ndarray) -> "Measures":
-        missing = None if self.missing is None else self.missing[mask]
-        return Measures(self.exact[mask], self.family, missing)
+    def rows(self, index: np.ndarray) -> "Measures":
+        return Measures(self.exact[index], self.family)
 
 
 Cells = Labels | Measures
 
 
 def as_labels(cells: Cells) -> Labels:
-    return cells if isinstance(cells, Labels) else cells.labelled()
+    if isinstance(cells, Labels):
+        return cells
+    if cells.family == ZONED_DATES:
+        return _factorise(pd.DatetimeIndex(cells.exact, tz="UTC"))
+    return _factorise(cells.exact if cells.family == NUMBERS else pd.Index(cells.exact))
 
 
 def as_floats(cells: Cells, family: str) -> np.ndarray:
-    """Each row as a float, with NaN for those that are missing or not of the `family`."""
-    if isinstance(cells, Measures):
-        return cells.floats() if cells.family == family else np.full(len(cells.exact), np.nan)
-    labels = [value if family_of(value) == family else None for value in parse(cells.labels)]
+    """Numbers as they are, dates in microseconds since 1970, or durations in seconds.
+
+    A row that is missing, or not of the `family`, is NaN.
+    """
+    if isinstance(cells, Labels):
+        labels = [value if family_of(value) == family else None for value in parse(cells.labels)]
+        if family == NUMBERS:
+            return cells.spread(np.array(labels, dtype=np.float64))
+        times = pd.TimedeltaIndex(labels) if family == DURATIONS else pd.DatetimeIndex(labels)
+        return cells.spread(as_floats(_read_pandas(times.array), family))
+    if cells.family != family:
+        return np.full(len(cells.exact), np.nan)
     if family == NUMBERS:
-        return cells.spread(np.array(labels, dtype=np.float64))
-    times = pd.TimedeltaIndex(labels) if family == DURATIONS else pd.DatetimeIndex(labels)
-    return cells.spread(_read_pandas(times.array).floats())  # type: ignore[union-attr]
+        return cells.exact.astype(np.float64, copy=False)
+    microseconds = cells.exact.astype(f"{cells.exact.dtype.kind}8[us]", copy=False)
+    values = np.where(np.isnat(microseconds), np.nan, microseconds.view(np.int64))
+    if np.datetime_data(cells.exact.dtype)[0] == "ns":
+        values += cells.exact.view(np.int64) % 1000 / 1000
+    return values / 1e6 if family == DURATIONS else values
 
 
 def read_column(column: Any) -> Cells:
-    """Read a 1-D NumPy array, a pandas series or a narwhals series."""
+    """Read a 1-D array or series of NumPy, pandas, polars or Arrow."""
     if isinstance(column, np.ndarray):
         return _read_numpy(column)
-    if isinstance(column, nw.Series):
-        return _read_polars(column)
-    if isinstance(column.dtype, np.dtype):
-        return _read_numpy(column.values)
-    return _read_pandas(column.array)
+    if isinstance(column, ExtensionArray):
+        return _read_pandas(column)
+    if isinstance(column, pd.Series):
+        return _read_pandas(column.array)
+    return read_column(from_arrow(column)) if hasattr(column, "to_pylist") else _read_polars(column)
 
 
-def arrow_to_pandas(arrow: Any) -> Any:
-    """An Arrow table or column in pandas, with no integer rounded to make room for a NaN."""
-    return arrow.to_pandas(integer_object_nulls=True, date_as_object=False)
+def from_arrow(column: Any) -> Any:
+    """An Arrow column in pandas, with no integer rounded to make room for a NaN."""
+    if hasattr(getattr(column.type, "value_type", None), "extension_name"):
+        # pyarrow cannot convert a dictionary of pandas' own types, such as the bands of pd.cut.
+        array = column.combine_chunks() if hasattr(column, "chunks") else column
+        codes = array.indices.fill_null(-1)
+        return pd.Categorical.from_codes(codes, array.dictionary.to_pandas(), array.type.ordered)
+    return column.to_pandas(integer_object_nulls=True, date_as_object=False)
 
 
 def _read_numpy(array: np.ndarray) -> Cells:
@@ -118,6 +117,16 @@ def _read_numpy(array: np.ndarray) -> Cells:
     if kind == "c":
         raise ValueError("Complex data not supported: give the real and imaginary parts apart.")
     array = array.astype(object, copy=False)
+    if len(array) > 1000 and len(set(map(id, array[:64]))) < 48:
+        # Rows share a few objects, as after read_csv. An address is quicker to hash than a text.
+        codes, addresses = pd.factorize(np.frombuffer(array.tobytes(), np.intp))
+        examples = np.empty(len(addresses), np.intp)
+        examples[codes] = np.arange(len(array))
+        return _read_objects(array[examples]).rows(codes)
+    return _read_objects(array)
+
+
+def _read_objects(array: np.ndarray) -> Cells:
     if pd.api.types.infer_dtype(array) == "floating":
         return Measures(np.where(pd.isna(array), np.nan, array).astype(np.float64))
     return _factorise(array)
@@ -129,35 +138,43 @@ def _read_pandas(array: Any) -> Cells:
         labels = [plain(value) for value in dtype.categories.tolist()]
         return Labels(array.codes.astype(np.intp), labels, True, bool(dtype.ordered))
     if isinstance(dtype, pd.ArrowDtype):
-        return read_column(arrow_to_pandas(array.__arrow_array__()))
+        return read_column(array.__arrow_array__())
     if isinstance(dtype, pd.PeriodDtype):
         return _read_numpy(array.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Measures(array.tz_convert(None).to_numpy(), ZONED_DATES)
-    if isinstance(dtype, np.dtype | pd.SparseDtype):
+    if isinstance(dtype, np.dtype | pd.SparseDtype) or type(array) is pd.arrays.NumpyExtensionArray:
         return _read_numpy(np.asarray(array))
-    if dtype.kind == "f":
-        return Measures(array.to_numpy(np.float64, na_value=np.nan))
-    if dtype.kind in "iu":
-        return Measures(array.to_numpy(dtype.numpy_dtype, na_value=0), NUMBERS, array.isna())
+    if dtype.kind in "fiu":
+        floats = array.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind == "f" or are_exact(floats):
+            return Measures(floats)
     return _factorise(array)
 
 
-def _read_polars(series: nw.Series) -> Cells:
+def _read_polars(series: Any) -> Cells:
+    pl = get_polars()
     dtype = series.dtype
-    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
-        return Measures(series.fill_null(0).to_numpy(), NUMBERS, series.is_null().to_numpy())
-    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
-        return Measures(series.to_numpy(), ZONED_DATES)  # NumPy is given the times in UTC
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        text = series.to_native().cast(str)
-        ordered = isinstance(dtype, nw.Enum)
-        labels = list(dtype.categories if ordered else text.unique().drop_nulls())  # type: ignore[attr-defined]
-        codes = text.cast(nw.dependencies.get_polars().Enum(labels)).to_physical().cast(int)
-        return Labels(codes.fill_null(-1).to_numpy(), labels, dtype != nw.String, ordered)
-    if dtype.is_float() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+    if dtype.is_float() or isinstance(dtype, pl.Boolean | pl.Date | pl.Duration):
         return _read_numpy(series.to_numpy())
+    if dtype.is_integer() and are_exact(floats := series.cast(float).to_numpy()):
+        return Measures(floats)
+    if isinstance(dtype, pl.Datetime):  # NumPy is given the times in UTC
+        return Measures(series.to_numpy(), ZONED_DATES if dtype.time_zone else DATES)
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+        ordered = dtype == pl.Enum
+        labels = dtype.categories if ordered else series.unique().drop_nulls().cast(str)
+        codes = series.cast(pl.Enum(labels)).to_physical().to_numpy()
+        codes = np.nan_to_num(codes, nan=-1).astype(np.intp)
+        return Labels(codes, labels.to_list(), dtype != pl.String, ordered)
     return _read_numpy(np.fromiter(series.to_list(), object, len(series)))
+
+
+def are_exact(numbers: np.ndarray) -> bool:
+    """Whether the numbers are too small to be integers that float64 has rounded, or would."""
+    low = float(np.fmin.reduce(numbers, axis=None, initial=0))
+    high = float(np.fmax.reduce(numbers, axis=None, initial=0))
+    return max(-low, high) < EXACT_LIMIT
 
 
 def _factorise(array: Any) -> Labels:

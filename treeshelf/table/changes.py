@@ -31,11 +31,12 @@ def review_column(
     if is_as_fitted or column.empty:
         return None
     missing = np.isnan(values)
-    if isinstance(cells, Labels) and np.count_nonzero(missing) == np.count_nonzero(cells.codes < 0):
+    n_missing = np.count_nonzero(missing)
+    if not n_missing or (isinstance(cells, Labels) and n_missing == np.sum(cells.codes < 0)):
         return None
     unread = as_labels(cells.rows(missing))
     if column.levels:
-        return _review_levels(unread, missing.all(), column, is_used)
+        return _review_levels(unread, n_missing == len(values), column, is_used)
     return _review_measures(unread, column)
 
 

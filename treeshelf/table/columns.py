@@ -1,6 +1,6 @@
 """Learning what one column is, and encoding it."""
 
-from collections import Counter
+import math
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,12 @@ import pandas as pd
 from treeshelf.table.ambiguity import find_ambiguity
 from treeshelf.table.cells import EXACT_LIMIT, Cells, Labels, Measures, as_floats, as_labels
 from treeshelf.table.faults import AS_CATEGORIES, Fault, show
-from treeshelf.table.levels import find_clash, is_letter_code, merge_spellings, spelling
+from treeshelf.table.levels import find_clash, is_letter_code, merge_spellings
 from treeshelf.table.schema import Column
 from treeshelf.table.text import kind_of, parse
 from treeshelf.table.values import DATES, DURATIONS, NUMBERS, ZONED_DATES, family_of
+
+MEASURED_KINDS = {"missing", "integer", "decimal", "month", "date", "zoned_date", "duration"}
 
 
 def learn_column(name: str, cells: Cells, listed: bool) -> Column | Fault:
@@ -29,15 +31,16 @@ def learn_column(name: str, cells: Cells, listed: bool) -> Column | Fault:
         levels = sorted(labels, key=lambda label: (family_of(label), label))
         return Column(name, "category", tuple(levels), verbatim=is_declared)
 
+    kinds = (kind_of(label) for label in labels if isinstance(label, str))
+    if not all(kind in MEASURED_KINDS for kind in kinds):
+        return _learn_text(name, cells)
     parsed = Labels(cells.codes, parse(cells.labels))
     families = {family_of(value) for value in parsed.used() if value is not None}
     if families == {DATES, ZONED_DATES}:
         fixes = {"as dates in UTC": "pd.to_datetime({}, utc=True, format='ISO8601')"}
         return Fault("Dates with and without a time zone", show(*labels), fixes)
     if families in ({NUMBERS}, {DATES}, {ZONED_DATES}, {DURATIONS}):
-        kinds = {kind_of(label) for label in labels if isinstance(label, str)}
-        if kinds.isdisjoint(("digit_code", "days")):
-            return _learn_measures(name, parsed, families.pop())
+        return _learn_measures(name, parsed, families.pop())
     return _learn_text(name, cells)
 
 
@@ -46,40 +49,41 @@ def encode_column(cells: Cells, column: Column) -> np.ndarray:
     if not column.levels:
         return as_floats(cells, column.family)
     cells = as_labels(cells)
-    return cells.spread(map(column.matcher.code, cells.labels))
+    known = column.matcher.codes
+    return cells.spread([known[v] if v in known else column.matcher.code(v) for v in cells.labels])
 
 
 def _learn_text(name: str, cells: Labels) -> Column | Fault:
     """Numbers among words become text too, as they would in a file."""
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     for label, count in zip(cells.labels, cells.counts().tolist(), strict=True):
         if count and (text := str(label).strip()):
-            counts[text] += count
+            counts[text] = counts.get(text, 0) + count
     if fault := find_ambiguity(counts):
         return fault
-    levels = merge_spellings(counts)
-    if clash := find_clash(filter(is_letter_code, map(spelling, levels))):
+    spellings = merge_spellings(counts)
+    if clash := find_clash(sorted(filter(is_letter_code, spellings))):
         fixes = {f"with {show(*clash)} merged": "{}.str.upper()"} | AS_CATEGORIES
         return Fault("Codes that differ only by case", show(*clash), fixes)
-    return Column(name, "category", tuple(levels)) if levels else Column(name, "number", empty=True)
+    levels = tuple(sorted(spellings.values()))
+    return Column(name, "category", levels) if levels else Column(name, "number", empty=True)
 
 
 def _learn_measures(name: str, cells: Cells, family: str) -> Column | Fault:
     values = as_floats(cells, family)
-    if np.isnan(values).all():
+    largest = np.fmax.reduce(np.abs(values))
+    if math.isnan(largest):
         return Column(name, "number", empty=True)
-    if family == NUMBERS and (fault := _find_merged_integers(cells, values)):
+    if family == NUMBERS and largest >= EXACT_LIMIT and (fault := _find_merged(cells, values)):
         return fault
     if family in (DATES, ZONED_DATES):
         return Column(name, "date", utc=family == ZONED_DATES)
     return Column(name, "number", duration=family == DURATIONS)
 
 
-def _find_merged_integers(cells: Cells, values: np.ndarray) -> Fault | None:
+def _find_merged(cells: Cells, values: np.ndarray) -> Fault | None:
     """Distinct integers that have become one float, so that no split could part them."""
     is_large = np.isfinite(values) & (np.abs(values) >= EXACT_LIMIT)
-    if not is_large.any():
-        return None
     integers = set(as_labels(cells.rows(is_large)).used())
     if len(integers) == len(np.unique(values[is_large])):
         return None

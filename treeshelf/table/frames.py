@@ -1,99 +1,87 @@
 """The columns of any kind of table, behind one small interface."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from treeshelf.table.cells import arrow_to_pandas
+from treeshelf.table.sparse import SparseValues, read_sparse
 
-FEW_ROWS = 32  # up to here, a loop over the values beats the fixed cost of reading each column
-SCALARS = {np.dtype(code).type for code in "?bhilqBHILQfd"}
+ARRAYS = (np.ndarray, SparseValues)
 
 
 class Frame:
-    """A 2-D NumPy array; the subclasses hold the tables of other libraries.
+    """A table of NumPy, pandas, polars or Arrow, or the columns at some `positions` of one.
 
     `keys` are the columns' labels, if they have any. `to_pandas` is the code that makes a pandas
     frame of the user's `X`, for a suggested fix to start with.
     """
 
-    def __init__(self, table: Any, keys: list | None, to_pandas: str) -> None:
+    def __init__(
+        self, table: Any, keys: list | None, to_pandas: str, positions: list[int] | None = None
+    ) -> None:
         self.table = table
         self.keys = keys
         self.to_pandas = to_pandas
-        self.n_rows, self.n_columns = table.shape
+        self.positions = positions
+        self.n_rows = table.shape[0]
+        self.n_columns = table.shape[1] if keys is None else len(keys)
 
     def key(self, position: int) -> Any:
         return position if self.keys is None else self.keys[position]
 
     def select(self, positions: list[int]) -> "Frame":
         keys = [self.key(position) for position in positions]
-        return type(self)(self._take(positions), keys, self.to_pandas)
+        if self.positions is not None:
+            positions = [self.positions[position] for position in positions]
+        return Frame(self.table, keys, self.to_pandas, positions)
 
-    def _take(self, positions: list[int]) -> Any:
-        return self.table[:, positions]
+    def columns(self) -> list:
+        """Each column, as an array or series of the table's own library."""
+        table = self.table
+        if isinstance(table, ARRAYS):
+            every = list(np.asarray(table).T)
+        elif not isinstance(table, pd.DataFrame):
+            every = table.get_columns() if hasattr(table, "get_columns") else table.columns
+        elif hasattr(table, "_iter_column_arrays"):  # private, but ten times as quick as `items`
+            every = list(table._iter_column_arrays())
+        else:
+            every = [column.array for _, column in table.items()]
+        return self._selected(every)
 
-    def columns(self) -> Iterator[Any]:
-        return iter(self.table.T)
+    def lists(self) -> list:
+        """Each column, as Python values."""
+        if nw.dependencies.is_polars_dataframe(self.table):
+            return self._selected(list(zip(*self.table.rows(), strict=True)))
+        return [_as_list(column) for column in self.columns()]
 
-    def numbers(self) -> np.ndarray | None:
-        """The table as one array, if every column has a plain numeric dtype."""
-        return self.table if self.table.dtype.kind in "fiu" else None
+    def _selected(self, every: list) -> list:
+        return every if self.positions is None else [every[j] for j in self.positions]
 
-    def rows(self) -> list:
-        """The rows as Python values."""
-        if self.table.dtype.kind in "Mm":  # `tolist` would turn nanoseconds into integers
-            return [list(row) for row in self.table]
-        return self.table.tolist()
+    def numbers(self, any_dtype: bool = False) -> Any:
+        """The table as one numeric array, if it is such an array or a pandas frame of numbers.
 
-
-class PandasFrame(Frame):
-    def _take(self, positions: list[int]) -> Any:
-        return self.table.take(positions, axis=1)
-
-    def columns(self) -> Iterator[Any]:
-        return (column for _, column in self.table.items())
-
-    def numbers(self) -> np.ndarray | None:
-        dtypes = set(self.table.dtypes.tolist())
-        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
-        return self.table.to_numpy() if is_plain else None
-
-    def rows(self) -> list:
-        # `iloc` is quicker for one row, unless it has rounded integers to floats.
-        if self.n_rows == 1 and (row := self.table.iloc[0]).dtype.kind == "O":
-            return [[value.item() if type(value) in SCALARS else value for value in row.tolist()]]
-        return self.table.to_numpy(dtype=object).tolist()
-
-
-class ArrowFrame(Frame):
-    def _take(self, positions: list[int]) -> Any:
-        return self.table.select(positions)
-
-    def columns(self) -> Iterator[Any]:
-        return (arrow_to_pandas(column) for column in self.table.columns)
-
-    def numbers(self) -> None:
-        return None
-
-    def rows(self) -> list:
-        return list(zip(*(column.to_pylist() for column in self.table.columns), strict=True))
+        With `any_dtype`, the frame is converted without first asking if its dtypes are plain.
+        """
+        table = self.table
+        if isinstance(table, pd.DataFrame) and self.positions is None:
+            dtypes = () if any_dtype else set(table.dtypes.tolist())
+            if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+                table = table.to_numpy()
+        is_plain = isinstance(table, ARRAYS) and table.dtype.kind in "fiu"
+        return table if is_plain and self.positions is None else None
 
 
-class PolarsFrame(Frame):
-    def columns(self) -> Iterator[Any]:
-        return nw.from_native(self.table, eager_only=True).iter_columns()
-
-    def numbers(self) -> np.ndarray | None:
-        is_plain = self.n_rows > FEW_ROWS and all(dtype.is_float() for dtype in self.table.dtypes)
-        return self.table.to_numpy() if is_plain else None
-
-    def rows(self) -> list:
-        return self.table.rows()
+def _as_list(column: Any) -> list:
+    if isinstance(column, np.ndarray):  # `tolist` would turn nanoseconds into integers
+        return list(column) if column.dtype.kind in "Mm" else column.tolist()
+    if hasattr(column, "to_pylist"):
+        return column.to_pylist()
+    return [column[0]] if len(column) == 1 else column.to_numpy(dtype=object).tolist()
 
 
 def open_frame(X: Any) -> Frame:
@@ -109,20 +97,21 @@ def open_frame(X: Any) -> Frame:
 
 
 def _wrap(X: Any) -> Frame:
-    if isinstance(X, pd.DataFrame):
-        return PandasFrame(X, X.columns.tolist(), "")
-    if isinstance(X, np.ndarray):
+    if isinstance(X, ARRAYS):
         return _wrap_array(X)
+    if isinstance(X, pd.DataFrame):
+        return Frame(X, X.columns.tolist(), "")
     if isinstance(X, list | tuple):
         return _wrap_rows(X)
+    if issparse(X):
+        return _wrap_array(read_sparse(X))
     if nw.dependencies.is_polars_dataframe(X):
-        return PolarsFrame(X, X.columns, "X = X.to_pandas()")
+        return Frame(X, X.columns, "X = X.to_pandas()")
     if hasattr(type(X), "to_struct_array") or hasattr(type(X), "to_batches"):
         # An index with no name comes from pandas as __index_level_0__. It is no feature.
         names = X.column_names
         kept = [j for j, name in enumerate(names) if not name.startswith("__index_level_")]
-        frame = ArrowFrame(X, names, "X = X.to_pandas(ignore_metadata=True)")
-        return frame if len(kept) == len(names) else frame.select(kept)
+        return Frame(X, [names[j] for j in kept], "X = X.to_pandas(ignore_metadata=True)", kept)
     if nw.dependencies.is_into_series(X):
         raise ValueError(
             f"Expected a 2-dimensional table, got a {type(X).__name__}. Reshape your data: select "
@@ -134,17 +123,18 @@ def _wrap(X: Any) -> Frame:
         raise TypeError("X is a dict. Pass [X] if it is one row, pd.DataFrame(X) if it is columns.")
     if X is None or isinstance(X, str):
         raise ValueError(f"X must be a table, such as pd.read_csv(path) gives, not {X!r:.60}.")
-    return _wrap_array(_checked(X))
+    return _wrap_array(np.asarray(X))
 
 
-def _wrap_array(X: np.ndarray) -> Frame:
-    to_pandas = "X = pd.DataFrame(X)"
+def _wrap_array(X: Any, keys: list | None = None) -> Frame:
     if X.dtype.names and X.ndim == 1:
-        return PandasFrame(pd.DataFrame(X), list(X.dtype.names), to_pandas)
-    if isinstance(X, np.ma.MaskedArray):
+        keys = list(X.dtype.names)
+        X = pd.DataFrame(X)
+    elif X.ndim != 2 or X.dtype.kind == "c":
+        check_array(X, dtype=None, ensure_all_finite=False, input_name="X")  # for its refusal
+    elif isinstance(X, np.ma.MaskedArray):
         X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "fiu" else X.data.astype(object))
-    X = np.asarray(X)
-    return Frame(X if X.ndim == 2 and X.dtype.kind != "c" else _checked(X), None, to_pandas)
+    return Frame(np.asarray(X) if isinstance(X, np.ndarray) else X, keys, "X = pd.DataFrame(X)")
 
 
 def _wrap_rows(rows: Sequence) -> Frame:
@@ -159,9 +149,4 @@ def _wrap_rows(rows: Sequence) -> Frame:
     if table.ndim == 1 and rows and np.ndim(table[0]) == 1:
         odd = next(i for i, row in enumerate(rows) if np.shape(row) != np.shape(rows[0]))
         raise ValueError(f"Rows 0 and {odd} of X differ in length. Write a missing value as None.")
-    return Frame(table if table.ndim == 2 else _checked(table), keys, "X = pd.DataFrame(X)")
-
-
-def _checked(X: Any) -> np.ndarray:
-    """A 2-D array, or scikit-learn's refusal of complex or misshapen input."""
-    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    return _wrap_array(table, keys)

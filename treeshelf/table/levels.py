@@ -45,12 +45,10 @@ def meaning(value: Any) -> Any:
     return value
 
 
-def merge_spellings(counts: dict[str, int]) -> list[str]:
-    """One level for each `spelling`, written as most of its rows write it."""
-    levels: dict[str, str] = {}
-    for text in sorted(sorted(counts), key=counts.__getitem__, reverse=True):
-        levels.setdefault(spelling(text), tidy(text))
-    return sorted(levels.values())
+def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
+    """The level for each `spelling`, written as most of its rows write it."""
+    rarest_first = sorted(sorted(counts, reverse=True), key=counts.__getitem__)
+    return {spelling(text): tidy(text) for text in rarest_first}
 
 
 def find_clash(texts: Iterable[str]) -> list[str]:

@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_polars_series
 from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
 from treeshelf.table.ambiguity import number_fixes
-from treeshelf.table.cells import Cells, Labels, arrow_to_pandas, as_floats, as_labels, read_column
+from treeshelf.table.cells import Cells, Labels, as_floats, as_labels, from_arrow, read_column
 from treeshelf.table.faults import fix_lines, show
 from treeshelf.table.levels import LevelMatcher, find_clash
 from treeshelf.table.text import parse
@@ -118,10 +118,10 @@ def _one_column(given: Any, name: str, n_rows: int | None) -> Any:
         raise TypeError(f"Sparse input is not supported: pass {name}.toarray().ravel().")
     if isinstance(given, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         column = given if isinstance(given, pd.Series) else pd.Series(given)
-    elif nw.dependencies.is_polars_series(given):
-        column = nw.from_native(given, series_only=True)
+    elif is_polars_series(given):
+        column = given
     elif hasattr(given, "to_pylist") and hasattr(given, "type"):
-        column = arrow_to_pandas(given)
+        column = from_arrow(given)
     else:
         column = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
         if np.ma.is_masked(given):
@@ -193,7 +193,7 @@ def _refuse_doubtful_labels(labels: list) -> None:
 
 def _classes(labels: list, y: Any, column: Any) -> np.ndarray:
     """The labels in the NumPy dtype nearest to the one they came in."""
-    if isinstance(column, nw.Series):
+    if is_polars_series(column):
         dtype = column.drop_nulls().head(1).to_numpy().dtype
     else:
         dtype = column.dtype

@@ -36,9 +36,9 @@ KINDS = {
     "formatted": rf"[-+−(]?(?:{MONEY}\s?)?[-−(]?{DIGITS}\s?(?:%|{MONEY})?\)?|{DIGITS}[.,]\d\d?-",
     "with_unit": rf"-?{DIGITS}\s?[^\d\s.,+-]\D{{0,9}}",
 }
-PATTERN = re.compile(
-    "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()), re.I | re.ASCII
-)
+MARK, *VALUES = (f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items())
+# Looking ahead for a digit spares most words from being tried against every pattern.
+PATTERN = re.compile(rf"{MARK}|(?=\D*\d|[-+]?inf)(?:{'|'.join(VALUES)})", re.I | re.ASCII)
 UNBROKEN_SPACES = str.maketrans("\u00a0\u202f", "  ")  # spreadsheets part thousands with them
 LONGEST = 100  # characters in anything but a word
 

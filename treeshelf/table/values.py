@@ -41,10 +41,10 @@ def family_of(label: Any) -> str:
 def plain(value: Any) -> Any:
     """The one Python value that stands for this value in every library: 1 for 1.0, say."""
     match value:
-        case enum.Enum() if not isinstance(value, str | int):
-            return value.name
         case str():
             return str.__str__(value)
+        case enum.Enum() if not isinstance(value, int):
+            return value.name
         case bool() | np.bool_():
             return bool(value)
         case datetime.timedelta() | np.timedelta64():
