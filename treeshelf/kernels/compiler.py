@@ -30,7 +30,7 @@ from treeshelf.kernels.jit import (
     prefetch,
     trailing_zeros,
 )
-from treeshelf.kernels.pipeline import Compiler, KernelLibrary, Lowering, RoutineLibrary
+from treeshelf.kernels.pipeline import Compiler, KernelLibrary, Lowering, TidiedLibrary
 
 NOTICE = "treeshelf is compiling its kernels for this machine. Later runs read them from a cache."
 
@@ -238,7 +238,7 @@ _EXTENSIONS = code_fingerprint(
     _compile_trailing_zeros,
     Compiler.define_pipelines,
     Lowering.run_pass,
-    RoutineLibrary._optimize_functions,
+    TidiedLibrary._optimize_functions,
     KernelLibrary._optimize_final_module,
 )
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
-from treeshelf.kernels.jit import costs, inlined, kernel, routine
+from treeshelf.kernels.jit import costs, inlined, kernel, nonallocating_kernel, routine
 
 MEETINGS = 6  # `find_nearest` works out a row's whole agreement after meeting it this often
 
@@ -19,7 +19,7 @@ class LeafIndex(NamedTuple):
     members: np.ndarray
 
 
-@kernel
+@nonallocating_kernel
 def renumber(nodes: np.ndarray, new_number: np.ndarray) -> int:
     """Number the leaves in `nodes`, of shape (trees, rows), from 0 with no gaps; count them.
 
@@ -75,7 +75,7 @@ def _count_meetings(index: LeafIndex, *_: Any) -> int:
 
 
 @costs(_count_meetings)
-@kernel
+@nonallocating_kernel
 def add_agreements(index: LeafIndex, first: int, counts: np.ndarray, out: np.ndarray) -> None:
     """Add to `out` the agreements of the rows from `first` on, in the trees where `counts`."""
     for i in range(len(out)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
-from treeshelf.kernels.jit import inlined, kernel, routine
+from treeshelf.kernels.jit import inlined, kernel, nonallocating_kernel, routine
 from treeshelf.tolerances import ROUNDING
 from treeshelf.tree import Tree
 
@@ -30,7 +30,7 @@ class Runs(NamedTuple):
     cumulative: np.ndarray  # the share of the run's weight up to and including this place
 
 
-@kernel
+@nonallocating_kernel
 def mark_runs(tree: Tree, min_split_rows: int, bounds: np.ndarray, keys: np.ndarray) -> None:
     """Fill `bounds`, and pack each run's start into its keys, so that sorting keeps it whole.
 
@@ -54,7 +54,7 @@ def mark_runs(tree: Tree, min_split_rows: int, bounds: np.ndarray, keys: np.ndar
                 bounds[child, STOP] = start
 
 
-@kernel
+@nonallocating_kernel
 def weigh_runs(keys: np.ndarray, weights: np.ndarray, cumulative: np.ndarray) -> None:
     """Fill `cumulative` from the sorted keys and the weight of each rank."""
     total = 0.0
