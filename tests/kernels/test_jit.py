@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 import treeshelf as ts
 from treeshelf import kernels
 from treeshelf.fitted import fitted_model
-from treeshelf.kernels import jit
+from treeshelf.kernels import cache, jit
 from treeshelf.kernels.jit import popcount, trailing_zeros
 from treeshelf.precompile import use_every_kernel
 
@@ -107,8 +107,9 @@ def test_bit_counts_and_scalars_behave_as_the_processors_do(mode, monkeypatch):
 
 
 @pytest.fixture
-def fresh(monkeypatch):
+def fresh(monkeypatch, tmp_path):
     """A kernel as a new process with an empty cache would find it. Each call takes 0.1 s."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(jit, "mode", "auto")
     monkeypatch.setattr(jit, "may_be_cached", lambda kernel: False)
     monkeypatch.setattr(jit.Kernel, "any_is_compiled", False)
@@ -123,6 +124,33 @@ def test_a_kernel_compiles_once_it_has_run_for_as_long_as_that_takes(fresh):
         assert fresh(np.zeros(3)) == 3
         was_compiled.append(fresh.is_compiled)
     assert was_compiled == [False] * 5 + [True] * 2
+
+
+def run_as_new_process(kernel, n_calls):
+    """Return the number of calls that ran as Python."""
+    again = jit.kernel(kernel.py_func)
+    for _ in range(n_calls):
+        assert again(np.zeros(3)) == 3
+    return round(again.python_seconds / 0.1)
+
+
+def test_time_in_python_adds_up_across_processes(fresh, monkeypatch):
+    monkeypatch.setattr(jit, "COMPILE_SECONDS", 3.25)
+    assert [run_as_new_process(fresh, 15) for _ in range(3)] == [15, 15, 13]
+    # Compiling starts the count again, in case the machine code could not be kept.
+    monkeypatch.setattr(jit.Kernel, "any_is_compiled", False)
+    assert run_as_new_process(fresh, 15) == 15
+
+
+def test_jobs_of_under_a_second_never_add_up(fresh, monkeypatch):
+    monkeypatch.setattr(jit, "COMPILE_SECONDS", 1.25)
+    assert [run_as_new_process(fresh, 9) for _ in range(5)] == [9] * 5
+
+
+def test_a_count_that_cannot_be_kept_is_done_without(fresh, monkeypatch, tmp_path):
+    monkeypatch.setattr(jit, "COMPILE_SECONDS", 1.75)
+    monkeypatch.setattr(cache, "cache_folders", lambda: [tmp_path / "absent"])
+    assert [run_as_new_process(fresh, 15) for _ in range(3)] == [15] * 3
 
 
 def test_a_large_first_job_never_runs_as_python(fresh):

@@ -70,6 +70,29 @@ def write(name: str, payload: bytes) -> None:
             draft.unlink()
 
 
+def seconds_in_python(kernel: Any) -> int:
+    """How long processes have run the kernel as Python: its tally has a byte for each second."""
+    with suppress(OSError):
+        return _tally(kernel).stat().st_size
+    return 0
+
+
+def add_seconds_in_python(kernel: Any, seconds: int) -> None:
+    """Appending needs no lock, and leaves nothing that could be misread."""
+    with suppress(OSError), _tally(kernel).open("ab") as tally:
+        tally.write(b"." * seconds)
+
+
+def clear_seconds_in_python(kernel: Any) -> None:
+    with suppress(OSError):
+        _tally(kernel).unlink()
+
+
+def _tally(kernel: Any) -> Path:
+    *_, folder = cache_folders()
+    return folder / f"{_prefix(kernel)}.seconds"
+
+
 @cache
 def _prefix(kernel: Any) -> str:
     code = f"{code_fingerprint(kernel)} {sys.implementation.cache_tag}"

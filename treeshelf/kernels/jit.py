@@ -2,8 +2,10 @@
 
 Compiling a kernel takes seconds, which a small job would never win back. So a kernel starts as
 plain Python, and is compiled once the time that it has taken, or is about to take, exceeds the
-cost of compiling. Both ways run the same source and give the same bits. For that, a kernel must
-not depend on the places where NumPy's scalars differ from Numba's:
+cost of compiling. Earlier processes count too.
+
+Both ways run the same source and give the same bits. For that, a kernel must not depend on the
+places where NumPy's scalars differ from Numba's:
 
 - widen a narrow or unsigned integer with `i64` before arithmetic that could leave its type;
 - do not add two booleans, and write ``x * x`` for ``x ** 2``;
@@ -19,7 +21,12 @@ from typing import Any
 
 import numpy as np
 
-from treeshelf.kernels.cache import may_be_cached
+from treeshelf.kernels.cache import (
+    add_seconds_in_python,
+    clear_seconds_in_python,
+    may_be_cached,
+    seconds_in_python,
+)
 from treeshelf.kernels.fingerprint import code_size
 
 Function = Callable[..., Any]
@@ -33,7 +40,7 @@ MASK_BITS = 32
 # Rough costs. They decide only when to compile, and never a result.
 SECONDS_PER_STEP = 3e-6  # in Python; unless `costs` says otherwise, a step is an array's element
 COMPILE_SECONDS = 0.5
-COMPILE_SECONDS_PER_BYTE = 1.5e-4  # of bytecode, in a kernel and all that it calls
+COMPILE_SECONDS_PER_BYTE = 1.2e-4  # of bytecode, in a kernel and all that it calls
 QUICK_COMPILE_SECONDS = 3
 
 
@@ -73,6 +80,7 @@ class Kernel:
             if not self._should_compile(arguments) or load_compiler() is None:
                 return self._run_as_python(arguments)
             self.is_compiled = Kernel.any_is_compiled = True
+            clear_seconds_in_python(self)  # or a full disk would have every later process compile
         return self.dispatcher(*arguments)
 
     @cached_property
@@ -89,12 +97,18 @@ class Kernel:
             return True
         this_call = self.count_steps(*arguments) * SECONDS_PER_STEP
         whole_job = (self.last_seconds or this_call) * max(_repeats, default=1)
-        return max(self.python_seconds + this_call, whole_job) > self._compile_seconds
+        this_process = max(self.python_seconds + this_call, whole_job)
+        return self._earlier_seconds + this_process > self._compile_seconds
 
     def _is_cached(self, arguments: tuple) -> bool:
         if not may_be_cached(self) or load_compiler() is None:
             return False
         return load_compiler().is_cached(self, arguments)
+
+    @cached_property
+    def _earlier_seconds(self) -> int:
+        """The kernel's time as Python in earlier processes."""
+        return seconds_in_python(self)
 
     @cached_property
     def _compile_seconds(self) -> float:
@@ -105,8 +119,16 @@ class Kernel:
         with np.errstate(all="ignore"):  # compiled code overflows and divides by 0 in silence
             result = self.py_func(*_map_scalars(_to_numpy, arguments))
         self.last_seconds = process_time() - start
-        self.python_seconds += self.last_seconds
+        self._add_python_time(self.last_seconds)
         return _map_scalars(_to_python, result)
+
+    def _add_python_time(self, seconds: float) -> None:
+        """Only whole seconds count for later processes. A shorter job is hardly worth loading
+        Numba for, however often it is run."""
+        n_recorded = int(self.python_seconds)
+        self.python_seconds += seconds
+        if mode == "auto" and int(self.python_seconds) > n_recorded:
+            add_seconds_in_python(self, int(self.python_seconds) - n_recorded)
 
 
 def kernel(function: Function) -> Kernel:
