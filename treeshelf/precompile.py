@@ -44,6 +44,7 @@ def use_cart() -> None:
     ts.CARTRegressor(monotonic_cst={"flipper_length_mm": 1}).fit(X, mass)
     ts.ModelTreeRegressor().fit(X, mass).predict(X)
 
+    ts.ForestRegressor(2, categorical_features=["flipper_length_mm"]).fit(X, mass)  # many levels
     ts.ForestClassifier(2, bootstrap=False, max_samples=0.5).fit(X, species)
     forest = ts.ForestRegressor(20, oob_score=True, random_state=0).fit(X, mass)
     forest.predict_quantiles(X, [0.1, 0.9])

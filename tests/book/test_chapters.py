@@ -64,7 +64,6 @@ PLUMBING = {
 }
 # Our own rules of thumb. They are not the subject, so the reference describes them.
 HEURISTICS = [
-    "ensemble.many_levels",
     "model_tree.validation",
     "pruning.shared_rows",
     "splits.shrinkage",

@@ -46,12 +46,10 @@ def random_table(rng, n_rows, criterion):
     return values, np.array(n_levels), target, n_classes, weights
 
 
-def grow(table, seed=0, shuffles=False, **options):
+def grow(table, seed=0, **options):
     values, n_levels, target, n_classes, weights = table
     params = GrowthParams(**options)
-    training = rank_table(
-        values, n_levels, target, n_classes, params.random_cuts, 1, (n_levels > 2) & shuffles
-    )
+    training = rank_table(values, n_levels, target, n_classes, params.random_cuts)
     return CARTGrower(training, params, weights).grow(weights, seed)
 
 
@@ -144,7 +142,7 @@ def test_with_sampled_features_each_split_is_the_best_on_its_feature(criterion, 
             assert_allclose(decrease_at(tree, node), best.decrease, atol=1e-9 * tree.weight[node])
 
 
-@pytest.mark.parametrize("params", [{"random_cuts": True}, {"shuffles": True}])
+@pytest.mark.parametrize("params", [{"random_cuts": True}, {"draws_level_orders": True}])
 @settings(max_examples=EXAMPLES // 3, deadline=None, derandomize=True)
 @given(seed=seeds)
 def test_random_cuts_and_orders_route_rows_as_they_were_grown(params, seed):
@@ -257,14 +255,16 @@ def test_masks_keep_the_digits_of_targets_that_are_far_from_their_neighbours(see
 @pytest.mark.parametrize("seed", range(8))
 def test_masks_draw_the_same_features_as_the_general_search(monkeypatch, seed, criterion):
     table = random_table(np.random.default_rng(seed), 150, criterion)
-    options = {"criterion": criterion, "max_features": 2, "trusts_levels": True}
+    options = {"criterion": criterion, "max_features": 2, "draws_level_orders": True}
     tree = grow(table, seed, **options)
     monkeypatch.setattr(CARTGrower, "_suits_masks", lambda _: False)
     expected = grow(table, seed, **options)
     assert [part.tobytes() for part in tree] == [part.tobytes() for part in expected]
 
 
-@pytest.mark.parametrize("options", [{}, {"max_features": 2}, {"random_cuts": True}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"max_features": 2, "draws_level_orders": True}, {"random_cuts": True}], ids=str
+)
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("seed", range(3))
 def test_growing_subtrees_on_copies_of_their_rows_changes_nothing(

@@ -23,6 +23,7 @@ from treeshelf.estimators.parameters import (
 )
 from treeshelf.estimators.single_tree import SingleTree
 from treeshelf.estimators.training_data import TrainingData
+from treeshelf.growing.many_levels import forget_lone_levels
 from treeshelf.growing.params import GrowthParams
 from treeshelf.pruning.cross_validation import choose
 from treeshelf.pruning.risk import node_risks
@@ -86,7 +87,7 @@ class _CART(SingleTree):
         shuffles_folds = self.prune is not None and self.random_state is not None
         if params.max_features or params.random_cuts or shuffles_folds:
             seed = check_random_state(self.random_state).randint(2**31 - 1)
-        table = data.ranked(params.random_cuts, self.n_jobs)
+        table = forget_lone_levels(data.ranked(params.random_cuts, self.n_jobs))
         return CARTFitter(data, table, seed, costs.get("priors_"), costs.get("loss_"), self.n_jobs)
 
     def _prune_on_risk(self, fitter: CARTFitter, params: GrowthParams) -> dict[str, Any]:

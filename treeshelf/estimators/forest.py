@@ -14,7 +14,6 @@ from sklearn.utils import check_random_state
 from treeshelf.class_choice import first_best
 from treeshelf.ensemble.bagging import Bags, class_chances, effective_size
 from treeshelf.ensemble.fingerprints import table_fingerprint
-from treeshelf.ensemble.many_levels import prepare_many_levels
 from treeshelf.ensemble.out_of_bag import oob_predictions, out_of_bag
 from treeshelf.ensemble.tree_fitter import FittedTree, TreeFitter, grow_all
 from treeshelf.estimators.cart import PRUNING, prune_on_impurity
@@ -35,6 +34,7 @@ from treeshelf.estimators.training_data import TrainingData
 from treeshelf.fitted import Combination, FittedModel, fitted_model
 from treeshelf.growing.cart import CARTGrower
 from treeshelf.growing.grower import Grower
+from treeshelf.growing.many_levels import forget_lone_levels
 from treeshelf.growing.params import GrowthParams
 from treeshelf.kernels.checksum import fingerprint
 from treeshelf.routing import Router
@@ -173,9 +173,8 @@ class Forest(Ensemble):
         return grow_all(fitter, indices, n_rows * n_tried, self.n_jobs, self.verbose)
 
     def _grower_factory(self, data: TrainingData, params: GrowthParams) -> Callable[[], Grower]:
-        table = data.ranked(params.random_cuts, self.n_jobs)
-        prepare_many_levels(table, data.weights)
-        return partial(CARTGrower, table, replace(params, trusts_levels=True))
+        table = forget_lone_levels(data.ranked(params.random_cuts, self.n_jobs))
+        return partial(CARTGrower, table, replace(params, draws_level_orders=True))
 
     def _score_out_of_bag(self, router: Router, bags: Bags, data: TrainingData) -> dict[str, Any]:
         votes = vars(self).get("voting") == "hard"

@@ -11,6 +11,7 @@ from treeshelf.estimators.single_tree import SingleTree
 from treeshelf.estimators.training_data import TrainingData
 from treeshelf.fitted import fitted_model
 from treeshelf.growing.cart import CARTGrower
+from treeshelf.growing.many_levels import forget_lone_levels
 from treeshelf.importance import impurity_importance
 from treeshelf.impurity import shares
 from treeshelf.model_tree.equations import LeafEquations, refuse_infinity
@@ -104,7 +105,7 @@ class ModelTreeRegressor(Regressor, SingleTree):
         schema = data.schema
         refuse_infinity(values, schema.names)
         params = growth_params(vars(self), data, criterion="squared_error")
-        grower = CARTGrower(data.ranked(), params)
+        grower = CARTGrower(forget_lone_levels(data.ranked()), params)
         grown = grower.grow(data.weights)
         importance = impurity_importance(grown, len(schema.columns))
         terms = choose_terms(values, schema, grower.table.target, data.weights, importance)

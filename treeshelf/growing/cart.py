@@ -4,6 +4,7 @@ import numpy as np
 
 from treeshelf.growing import local_copy
 from treeshelf.growing.grower import Grower, doubled, in_units, with_log_table
+from treeshelf.growing.many_levels import with_level_orders
 from treeshelf.growing.monotonic import make_monotonic
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
@@ -20,8 +21,9 @@ from treeshelf.kernels.cart.grow import LIMITS, grow
 from treeshelf.kernels.cart.queue import QUEUED_NODE
 from treeshelf.kernels.cart.surrogates import SURROGATE_SPLIT, new_surrogate_search
 from treeshelf.kernels.dtypes import new_record
+from treeshelf.kernels.jit import MASK_BITS
+from treeshelf.kernels.level_order import draw_level_orders
 from treeshelf.kernels.split.categorical import new_levels
-from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.kernels.split.masks import new_masks
 from treeshelf.kernels.split.splitter import SAMPLING, Columns, FeatureSampler
 from treeshelf.kernels.split.workspace import ENTROPY, ERROR, GINI, SQUARED_ERROR, new_workspace
@@ -43,7 +45,7 @@ class CARTGrower(Grower):
         self, table: RankedTable, params: GrowthParams, case_weights: np.ndarray | None = None
     ) -> None:
         super().__init__(table, params)
-        columns = table.columns
+        self.columns = columns = with_level_orders(table.columns, params)
         n_rows, n_features = table.values.shape
         n_levels = int(columns.n_levels.max())
         self.work = new_workspace(n_rows, table.n_classes, n_levels)
@@ -91,7 +93,6 @@ class CARTGrower(Grower):
         settings.max_exhaustive_levels = params.max_exhaustive_levels
 
         self.sampling.shuffles = params.max_features is not None
-        self.sampling.trusts_levels = params.trusts_levels
         self.sampling.random_cuts = params.random_cuts
         self.sampling.max_features = params.max_features or len(self.constant_in)
 
@@ -112,8 +113,8 @@ class CARTGrower(Grower):
             return False
         if params.directions or self.sparse is not None:
             return False
-        if not params.trusts_levels and self.table.columns.n_levels.max() > MAX_PLAIN_LEVELS:
-            return False  # such a column is scored on held-out rows, however small the node
+        if self.columns.min_subset_rows.min() <= MASK_BITS:
+            return False  # a subset is scored on held-out rows, however small the node
         # Best first, the nodes of a subtree do not follow one another, so they share no work.
         return not (params.random_cuts or params.max_leaf_nodes or self.surrogates)
 
@@ -128,13 +129,28 @@ class CARTGrower(Grower):
         if self.params.min_split_impurity:
             least = self.params.min_split_impurity / table.target_unit**2
             self.limits.min_split_cost = least * weights.sum()
+        if len(self.columns.drawn_keys):
+            self._draw_level_orders(weights, seed)
         self._build(weights, seed, features)
         tree = self._finish(weights)
         return make_monotonic(tree, self.params.directions) if self.params.directions else tree
 
+    def _draw_level_orders(self, weights: np.ndarray, seed: int) -> None:
+        columns = self.columns
+        draw_level_orders(
+            columns.ranks,
+            columns.n_levels,
+            columns.drawn_index,
+            weights,
+            self.table.target,
+            self.table.n_classes,
+            int(seed),
+            columns.drawn_keys,
+        )
+
     def _build(self, weights: np.ndarray, seed: int, features: np.ndarray) -> None:
         """Run the kernel until the builder holds the whole tree."""
-        columns = self.table.columns
+        columns = self.columns
         target = self.table.target
         counts = self.builder.counts
         self.sampling["seed"] = seed
@@ -145,7 +161,10 @@ class CARTGrower(Grower):
         while self.max_copied_rows and counts["n_queued"]:
             self._set_stops(n_left_queued=counts["n_queued"] - 1, with_copies=False)
             with local_copy.renumbered_rows(self.builder) as rows:
-                copied = columns._replace(ranks=columns.ranks.take(rows, axis=1))
+                copied = columns._replace(
+                    ranks=columns.ranks.take(rows, axis=1),
+                    drawn_keys=columns.drawn_keys.take(rows, axis=1),
+                )
                 self._run(copied, weights[rows], target[rows], sampler)
             self._set_stops(n_left_queued=0, with_copies=True)
             self._run(columns, weights, target, sampler)

@@ -19,7 +19,7 @@ class GrowthParams:
     random_cuts: bool = False
     one_vs_rest: bool = False
     max_exhaustive_levels: int = 12
-    trusts_levels: bool = False  # only columns that are shuffled are scored on held-out rows
+    draws_level_orders: bool = False  # for columns of many levels, as a forest's trees do
     max_surrogates: int | None = None  # None learns a side for missing values instead
     directions: tuple[int, ...] | None = None  # by feature: 1 or -1 if predictions are monotonic
 

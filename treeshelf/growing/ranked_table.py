@@ -47,7 +47,7 @@ def rank_table(
     """Rank the columns.
 
     `keep_distinct` also keeps each rank's value, for random cuts and multiway trees.
-    `is_shuffled` marks the categories that each tree is to cut along a random order.
+    `is_shuffled` marks the categories that a multiway tree is to cut along a random order.
     """
     n_rows, n_features = values.shape
     if n_rows > MAX_ROWS or n_levels.max() > MAX_LEVELS:
@@ -83,6 +83,10 @@ def rank_table(
         is_shuffled,
         np.concatenate([[], *distinct], dtype=float),
         starts,
+        is_ordered=np.zeros(n_features, bool),
+        min_subset_rows=np.full(n_features, MAX_ROWS + 1),
+        drawn_index=np.full(n_features, -1),
+        drawn_keys=np.empty((0, ranks.shape[1]), np.uint32),
     )
     return RankedTable(values, columns, target / unit, unit, n_classes, sparse)
 

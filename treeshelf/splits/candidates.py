@@ -30,7 +30,8 @@ class Rules:
     Attributes
     ----------
     criterion : {"gini", "entropy", "error", "squared_error"}
-    categorical_split : {"subset", "one_vs_rest", "multiway"}
+    categorical_split : {"subset", "one_vs_rest", "multiway", "in_order"}
+        The last cuts the levels in the order of their codes.
     missing : {"learned", "known"}
         Try the rows that lack the feature on each side, or count only the rows that have it.
         A multiway split always counts only the rows that have it.
@@ -50,7 +51,7 @@ class Rules:
     def __post_init__(self) -> None:
         for name, allowed in {
             "criterion": ("gini", "entropy", "error", "squared_error"),
-            "categorical_split": ("subset", "one_vs_rest", "multiway"),
+            "categorical_split": ("subset", "one_vs_rest", "multiway", "in_order"),
             "missing": ("learned", "known"),
         }.items():
             if getattr(self, name) not in allowed:
@@ -189,6 +190,8 @@ def category_partitions(
         return Partitions(groups[None], lambda way: list(np.arange(len(groups))[:, None]))
     if rules.categorical_split == "one_vs_rest":
         return one_against_rest(groups)
+    if rules.categorical_split == "in_order":
+        return ordered_cuts(groups, [np.arange(len(groups))])
     keys = node.sort_keys(groups)[:HEAVIEST_CLASSES]
     # A leaf limit voids the ordering theorem, so as in rpart a problem with several classes
     # then tries every subset even at a node that holds just two.
@@ -259,8 +262,8 @@ def feature_candidates(
 
 
 def has_many_levels(n_levels: int, rules: Rules) -> bool:
-    """Whether CART scores a column of this many levels on held-out rows."""
-    return n_levels > MAX_PLAIN_LEVELS and rules.categorical_split != "multiway"
+    """Whether CART scores a subset of this many levels on held-out rows."""
+    return n_levels > MAX_PLAIN_LEVELS and rules.categorical_split == "subset"
 
 
 def share_kept(split: Split, x: np.ndarray, node: ClassSums | NumberSums, rules: Rules) -> float:
@@ -274,14 +277,14 @@ def share_kept(split: Split, x: np.ndarray, node: ClassSums | NumberSums, rules:
 def best_of_many_levels(
     feature: int, x: np.ndarray, node: ClassSums | NumberSums, rules: Rules
 ) -> Candidates:
-    """The column's best split, scored by the part of its decrease that holds up, if any does."""
+    """The cuts along the levels' own order, unless their best subset holds up better than all."""
+    cuts = feature_candidates(feature, x, True, node, replace(rules, categorical_split="in_order"))
     x = without_lone_levels(x)
-    candidates = feature_candidates(feature, x, True, node, rules)
-    split = candidates.best()
-    kept = split.decrease * share_kept(split, x, node, rules) if split else 0.0
-    if split is None or kept <= candidates.tolerance:
-        return replace(candidates, threshold=np.empty(0), decrease=np.empty(0))
-    return Candidates(np.array([np.nan]), np.array([kept]), candidates.tolerance, lambda _: split)
+    subset = feature_candidates(feature, x, True, node, rules).best()
+    kept = subset.decrease * share_kept(subset, x, node, rules) if subset else 0.0
+    if subset is None or kept <= cuts.decrease.max(initial=0) + cuts.tolerance:
+        return cuts
+    return Candidates(np.array([np.nan]), np.array([kept]), cuts.tolerance, lambda _: subset)
 
 
 def all_splits(
@@ -321,8 +324,9 @@ def best_split(
 
     Ties, up to rounding, go to the first column, then the lowest threshold, then missing
     rows to the right. The winner's decrease may be 0, and if that is a decrease in error rate,
-    Gini chooses it. A column of many levels competes on the part of its decrease that holds up
-    on held-out rows (treeshelf.splits.many_levels). Arguments are those of `all_splits`.
+    Gini chooses it. A column of many levels is cut in the order of its codes, and its best subset
+    competes on the part of its decrease that holds up on held-out rows. A fit first passes such
+    a column of the whole table through `without_lone_levels`. Arguments are those of `all_splits`.
     """
     chosen = Rules(**rules)
     present = weights > 0

@@ -5,6 +5,9 @@ choices, so it fits the node's rows well even if the column is noise. The remedy
 leave-one-out cross-validation: take each row out in turn, let the other rows of its level choose
 its side, and let the other rows of that side predict it.
 
+Beside that subset, a node tries the cuts along one fixed order of the levels. The target did not
+choose the order, so they need no correction, and they let a tree go on where no subset holds up.
+
 Targets have shape (n_rows, n_outputs): one column for a number, or one-hot for classes.
 """
 

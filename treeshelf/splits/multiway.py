@@ -33,7 +33,8 @@ class FeatureSplit(NamedTuple):
     gain: float = 0.0  # after the penalty
     penalty: float = 0.0
     split_information: float = 0.0
-    held_out_share: float | None = None  # for CART: what a column of many levels keeps of its gain
+    held_out_share: float | None = None  # for CART: what a subset of many levels keeps of its gain
+    beaten_subset: "FeatureSplit | None" = None  # that subset, if a cut along the levels is better
 
     @property
     def is_valid(self) -> bool:

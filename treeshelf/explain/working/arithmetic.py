@@ -132,7 +132,7 @@ def _squared_deviation_lines(
 def branch_names(rows: NodeRows, split: Split, n_branches: int = 2) -> list[str]:
     """The conditions of the split's first branches, in words."""
     column = rows.schema.columns[split.feature]
-    x = rows.column(split.feature)
+    x = rows.column_under(split)
     if math.isnan(split.threshold):
         groups = split.levels[:n_branches]
         conditions = [Condition(column, levels=dict.fromkeys(group, ())) for group in groups]
@@ -158,15 +158,19 @@ def feature_blocks(rows: NodeRows, best: FeatureSplit, max_lines: int) -> list[B
     blocks: list[Block] = [Heading(f"A = {name}")]
     if split is None:
         return [*blocks, f"No split: {why_no_split(rows, best)}."]
-    if n_lone := _count_lone_rows(rows, best.feature):
+    is_missing = np.isnan(rows.column_under(split))
+    if n_lone := _count_lone_rows(rows, best.feature, is_missing):
+        where = "of the table has" if best.held_out_share is None else "here has"
         blocks.append(
-            f"A level that only one row here has counts as missing. Such rows: {n_lone:,}."
+            f"A level that only one row {where} counts as missing. Such rows: {n_lone:,}."
         )
+    if best.beaten_subset and best.held_out_share is None:
+        blocks.append(_why_in_order(rows, best.beaten_subset))
     if len(best.candidates) > 1:
         blocks += _candidate_blocks(rows, best, max_lines)
     blocks += _branch_blocks(rows, split, max_lines)
 
-    is_scored = ~np.isnan(rows.column(best.feature)) | counts_missing_rows(rows)
+    is_scored = ~is_missing | counts_missing_rows(rows)
     if not is_scored.all():
         blocks.append(
             f"The rows that have {name} weigh {figure(split.weight.sum())} of "
@@ -184,9 +188,19 @@ def feature_blocks(rows: NodeRows, best: FeatureSplit, max_lines: int) -> list[B
     return blocks
 
 
-def _count_lone_rows(rows: NodeRows, feature: int) -> int:
-    is_known = ~np.isnan(rows.values[:, feature])
-    return int(np.count_nonzero(is_known & np.isnan(rows.column(feature))))
+def _count_lone_rows(rows: NodeRows, feature: int, is_missing: np.ndarray) -> int:
+    """How many of the rows that count as missing do have a level."""
+    return int(np.count_nonzero(is_missing & ~np.isnan(rows.values[:, feature])))
+
+
+def _why_in_order(rows: NodeRows, subset: FeatureSplit) -> str:
+    words = f"With {rows.schema.n_levels[subset.feature]:,} levels, some subset fits by chance. "
+    if subset.split:
+        words += (
+            f"The best has a decrease of {figure(subset.split.decrease / rows.total)}, of which "
+            f"{figure(subset.gain)} holds up when each row is left out in turn. "
+        )
+    return words + "A cut along the levels' own order needs no such check, and does as well here."
 
 
 def _held_out_blocks(rows: NodeRows, best: FeatureSplit, split: Split) -> list[Block]:
@@ -242,8 +256,8 @@ def _ratio_lines(rows: NodeRows, best: FeatureSplit, split: Split) -> list[str]:
 def why_no_split(rows: NodeRows, best: FeatureSplit) -> str:
     x = rows.column(best.feature)
     n_values = len(np.unique(x[~np.isnan(x)]))
-    if n_values < 2 and _count_lone_rows(rows, best.feature):
-        return "too few of its levels have more than one row here"
+    if n_values < 2 and _count_lone_rows(rows, best.feature, np.isnan(x)):
+        return "too few of its levels here have more than one row in the table"
     if n_values == 0:
         return "no row here has a value"
     if n_values == 1:

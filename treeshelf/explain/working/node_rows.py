@@ -13,6 +13,7 @@ from treeshelf.fitted import fitted_model
 from treeshelf.growing.params import MultiwayParams
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.routing import leaf_shares
+from treeshelf.splits.candidates import Split
 from treeshelf.splits.many_levels import without_lone_levels
 from treeshelf.splits.sums import node_sums
 from treeshelf.text.conditions import path_from_root
@@ -74,7 +75,7 @@ class NodeRows:
             search_weights = data.weights * self.factors[data.target]
         self.is_below = self.tree.sum_from_root(np.arange(self.tree.n_nodes) == node) > 0
         shares = in_leaves @ self.is_below.astype(float)
-        here = shares > 0
+        self.at_node = here = shares > 0
         self.positions = np.flatnonzero(data.present)[here]
         self.values = data.values[here].astype(float)
         self.target = data.target[here]
@@ -87,13 +88,21 @@ class NodeRows:
             self.sums = node_sums(self.target, self.weights, self.params.criterion, data.n_classes)
 
     def has_many_levels(self, feature: int) -> bool:
-        """Whether the search scored the feature on held-out rows."""
+        """Whether CART treated the feature as a column of many levels."""
         return self.algorithm == "cart" and self.schema.n_levels[feature] > MAX_PLAIN_LEVELS
 
     def column(self, feature: int) -> np.ndarray:
         """The feature's values as the search saw them."""
-        x = self.values[:, feature]
-        return without_lone_levels(x) if self.has_many_levels(feature) else x
+        if self.has_many_levels(feature):
+            return without_lone_levels(self.data.values[:, feature].astype(float))[self.at_node]
+        return self.values[:, feature]
+
+    def column_under(self, split: Split) -> np.ndarray:
+        """The same for one split, to which any of many levels that it does not list is missing."""
+        x = self.values[:, split.feature]
+        if self.has_many_levels(split.feature):
+            return np.where(np.isin(x, np.concatenate(split.levels)), x, np.nan)
+        return x
 
     def under_gini(self) -> "NodeRows":
         """The same rows, to be searched by Gini."""

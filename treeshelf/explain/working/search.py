@@ -1,5 +1,6 @@
 """Search a node again with treeshelf.splits, and set the result beside the fitted tree's test."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,15 @@ import numpy as np
 from treeshelf.decisions import LevelSplit, decision_at
 from treeshelf.explain.working.node_rows import NodeRows
 from treeshelf.impurity import split_information_of
-from treeshelf.splits.candidates import Rules, Split, feature_candidates, midpoints, share_kept
+from treeshelf.splits.candidates import (
+    Rules,
+    Split,
+    feature_candidates,
+    has_many_levels,
+    midpoints,
+    share_kept,
+)
+from treeshelf.splits.many_levels import without_lone_levels
 from treeshelf.splits.multiway import (
     FeatureSplit,
     average_gain,
@@ -43,7 +52,7 @@ def search_again(rows: NodeRows) -> SearchResult:
     if not rows.tree.is_leaf[rows.node]:
         tested = int(rows.tree.feature[rows.node])
         own = _own_split(rows, splits[tested])
-        is_best_on_its_feature = _plain_gain(rows, own) >= _plain_gain(rows, splits[tested]) - slack
+        is_best_on_its_feature = _shortfall(rows, own, splits[tested]) <= slack
         if is_best_on_its_feature:
             splits[tested] = own
 
@@ -62,23 +71,18 @@ def search_again(rows: NodeRows) -> SearchResult:
     return SearchResult(splits, winner, own, agrees, tolerance, averaged, average)
 
 
-def _plain_gain(rows: NodeRows, best: FeatureSplit) -> float:
-    """The gain by which a feature chooses among its own candidates."""
-    if best.split is None or best.held_out_share is None:
-        return best.gain
-    return best.split.decrease / rows.total
+def _shortfall(rows: NodeRows, own: FeatureSplit, best: FeatureSplit) -> float:
+    """How much less `own` gains. Two subsets of many levels are compared before any correction."""
+    if own.split and best.split and None not in (own.held_out_share, best.held_out_share):
+        return (best.split.decrease - own.split.decrease) / rows.total
+    return best.gain - own.gain
 
 
 def _cart_choice(splits: list[FeatureSplit], tolerance: float) -> FeatureSplit | None:
     """The first feature that ties for the greatest decrease."""
-    allowed = [best for best in splits if best.split and not fails_held_out(best, tolerance)]
+    allowed = [best for best in splits if best.split]
     greatest = max((best.gain for best in allowed), default=0)
     return next((best for best in allowed if best.gain >= greatest - tolerance), None)
-
-
-def fails_held_out(best: FeatureSplit, tolerance: float) -> bool:
-    """Whether this is a split of many levels that gains nothing on held-out rows."""
-    return best.held_out_share is not None and best.gain <= tolerance
 
 
 def needs_gini(rows: NodeRows, result: SearchResult) -> bool:
@@ -106,12 +110,22 @@ def _best_split(rows: NodeRows, feature: int) -> FeatureSplit:
         return c45_split(feature, x, is_category, rows.sums, min_rows, n_classes)
 
     rules = _cart_rules(rows)
+    if not has_many_levels(rows.schema.n_levels[feature], rules):
+        return _best_cart_split(rows, feature, x, rules)
+    cut = _best_cart_split(rows, feature, x, replace(rules, categorical_split="in_order"))
+    subset = _held_out(rows, _best_cart_split(rows, feature, without_lone_levels(x), rules))
+    if subset.gain > cut.gain + cut.candidates.tolerance / rows.total:
+        return subset
+    return cut._replace(beaten_subset=subset)
+
+
+def _best_cart_split(rows: NodeRows, feature: int, x: np.ndarray, rules: Rules) -> FeatureSplit:
+    is_category = rows.schema.n_levels[feature] > 0
     candidates = feature_candidates(feature, x, is_category, rows.sums, rules)
     split = candidates.best()
     missing_weight = float(rows.weights[np.isnan(x)].sum())
     gain = split.decrease / rows.total if split else 0
-    best = FeatureSplit(feature, candidates, split, missing_weight, min_weight, gain)
-    return _held_out(rows, best, x)
+    return FeatureSplit(feature, candidates, split, missing_weight, rules.min_weight_leaf, gain)
 
 
 def _cart_rules(rows: NodeRows) -> Rules:
@@ -122,20 +136,26 @@ def _cart_rules(rows: NodeRows) -> Rules:
     return Rules(params.criterion, categorical_split, missing, params.min_samples_leaf, min_weight)
 
 
-def _held_out(rows: NodeRows, best: FeatureSplit, x: np.ndarray) -> FeatureSplit:
-    """If the feature has many levels, keep only the gain that holds up on held-out rows."""
-    if best.split is None or not rows.has_many_levels(best.feature):
-        return best
-    share = share_kept(best.split, x, rows.sums, _cart_rules(rows))
-    return best._replace(gain=best.gain * share, held_out_share=share)
+def _held_out(rows: NodeRows, subset: FeatureSplit) -> FeatureSplit:
+    """Keep only the gain that holds up on held-out rows."""
+    if subset.split is None:
+        return subset
+    share = share_kept(subset.split, rows.column_under(subset.split), rows.sums, _cart_rules(rows))
+    return subset._replace(gain=subset.gain * share, held_out_share=share)
+
+
+def _is_held_out(rows: NodeRows, split: Split) -> bool:
+    """Whether the split is a subset of many levels, and no cut along their own order."""
+    if not has_many_levels(rows.schema.n_levels[split.feature], _cart_rules(rows)):
+        return False
+    x = rows.column(split.feature)
+    return not np.array_equal(np.concatenate(split.levels), np.unique(x[~np.isnan(x)]))
 
 
 def _own_split(rows: NodeRows, best: FeatureSplit) -> FeatureSplit:
     """Score the tree's own test, as a split on a column that holds each row's branch."""
-    x = rows.values[:, best.feature]
     test = _own_test(rows, best.feature)
-    if rows.has_many_levels(best.feature):
-        x = np.where(np.isin(x, np.concatenate(test.levels)), x, np.nan)
+    x = rows.column_under(test)
     branches = test.branches(x).astype(float)
     if not counts_missing_rows(rows):
         branches[np.isnan(x)] = np.nan
@@ -149,8 +169,9 @@ def _own_split(rows: NodeRows, best: FeatureSplit) -> FeatureSplit:
         split=split,
         gain=split.decrease / rows.total - best.penalty,
         split_information=float(split_information_of(split.weight[:, None], best.missing)),
+        held_out_share=None,
     )
-    return _held_out(rows, own, x)
+    return _held_out(rows, own) if rows.algorithm == "cart" and _is_held_out(rows, test) else own
 
 
 def _own_test(rows: NodeRows, feature: int) -> Split:

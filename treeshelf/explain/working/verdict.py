@@ -103,7 +103,7 @@ def _why_it_wins(rows: NodeRows, result: SearchResult, winner: FeatureSplit) -> 
         tied = [rival for rival in rivals if rival.gain >= winner.gain - result.tolerance]
         words = f"The greatest {gain_name(rows)} is {figure(winner.gain)}, for {test}."
         if any(best.held_out_share is not None for best in result.splits):
-            words += " A column of many levels counts only what holds up on held-out rows."
+            words += " A subset of many levels counts only what holds up on held-out rows."
     if tied:
         first = "column" if rows.params.max_features is None else "feature drawn"
         words += f" It ties with {_names(rows, tied)}. The first {first} wins a tie."
@@ -119,8 +119,7 @@ def _why_none_wins(rows: NodeRows, result: SearchResult) -> str:
         return "No feature offers a split that the rules allow."
     greatest = max(best.gain for best in allowed)
     if greatest <= result.tolerance:
-        is_held_out = any(best.held_out_share is not None for best in allowed)
-        return f"No split gains anything{' on held-out rows' if is_held_out else ''}."
+        return "No split gains anything."
     if rows.algorithm == "id3":
         min_gain = rows.model.parameters["min_gain"]
         return f"The greatest gain, {figure(greatest)}, is under min_gain={min_gain}."
@@ -214,7 +213,7 @@ def surrogate_blocks(rows: NodeRows, own: FeatureSplit) -> list[Block]:
     """Each of the node's surrogates, with its agreement counted again."""
     if rows.params.max_surrogates is None or own.split is None:
         return []
-    is_known = ~np.isnan(rows.column(own.feature))
+    is_known = ~np.isnan(rows.column_under(own.split))
     values = rows.values[is_known]
     weights = rows.case_weights[is_known]
     branches = own.split.branches(values[:, own.feature])

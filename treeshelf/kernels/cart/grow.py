@@ -14,12 +14,20 @@ from treeshelf.kernels.cart.surrogates import SurrogateSearch, add_surrogates
 from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
 from treeshelf.kernels.jit import MASK_BITS, as_pointers, costs, inlined, nonallocating_kernel
 from treeshelf.kernels.split.categorical import Levels
+from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
 from treeshelf.kernels.split.masks import RowMasks, mask_of_node
 from treeshelf.kernels.split.node import load_keys, load_node
 from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
 from treeshelf.kernels.split.small_node import choose_small_split, list_best_levels, partition_small
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
-from treeshelf.kernels.split.splitter import Columns, FeatureSampler, choose_split, steps_to_grow
+from treeshelf.kernels.split.splitter import (
+    Columns,
+    FeatureSampler,
+    best_is_subset,
+    choose_split,
+    locate_keys,
+    steps_to_grow,
+)
 from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
 from treeshelf.tree import LEAF
 
@@ -113,6 +121,10 @@ def grow(
                         columns, surrogates, builder, node_id, rows, work.keys
                     )
                 n_left = partition(work, rows, max(node.missing_branch, 0))
+            if columns.is_ordered[unsigned(node.feature)] and work.best.cut != SUBSET:
+                codes = columns.ranks[unsigned(node.feature)]
+                n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
+                record_levels(builder, node_id, work.best.feature, levels, n_present)
             push(builder.queue, counts, is_best_first, work.best.gain, node_id, depth, n_left)
     return False
 
@@ -206,9 +218,12 @@ def mark_rows(
     node = builder.nodes[unsigned(node_id)]
     if sparse is not None:
         load_sparse_keys(as_pointers(sparse), work, best.feature, rows)
-    else:
+    elif best.cut == SUBSET:  # which is of codes, whatever order the tree drew
         load_keys(work, columns.ranks, best.feature, rows)
-    if columns.n_levels[unsigned(best.feature)]:
+    else:
+        keys, index = locate_keys(columns, best.feature)
+        load_keys(work, keys, index, rows)
+    if best_is_subset(columns, best):
         record_levels(builder, node_id, best.feature, levels, best.n_levels)
         has_missing = mark_levels(work, levels, builder.branch_of_level)
     else:
@@ -230,7 +245,7 @@ def _split_small(
     """Record a split that was found on masks, partition the rows, and return how many go left."""
     best = work.best
     node = builder.nodes[unsigned(node_id)]
-    if columns.n_levels[unsigned(best.feature)]:
+    if best_is_subset(columns, best):
         list_best_levels(columns, work, masks, levels, mask)
         record_levels(builder, node_id, best.feature, levels, best.n_levels)
     n_left, has_missing, node.row_below, node.row_above = partition_small(

@@ -51,10 +51,10 @@ class Levels(NamedTuple):
     best_level: np.ndarray  # `present` as it was for the best split so far
     best_branch: np.ndarray
 
-    # For a column of many levels.
-    n_rows: np.ndarray  # by code
-    place: np.ndarray  # by code
+    # For a column of many levels. The rows with no level then have the last place.
+    place: np.ndarray  # by code, and last for MISSING
     sides: np.ndarray  # the stats of the two branches
+    side_means: np.ndarray
     rival: Record  # the best split before this column was tried
     rival_level: np.ndarray
     rival_branch: np.ndarray
@@ -63,12 +63,12 @@ class Levels(NamedTuple):
 def new_levels(n_levels: int, work: SplitWorkspace) -> Levels:
     return Levels(
         present=np.empty(n_levels, np.uint32),
-        stats=np.empty((n_levels, len(work.node_stats))),
+        stats=np.empty((n_levels + 1, len(work.node_stats))),
         best_level=np.empty(n_levels, np.uint32),
-        best_branch=np.empty(n_levels, np.uint32),
-        n_rows=np.empty(n_levels, np.uint32),
-        place=np.empty(n_levels, np.uint32),
+        best_branch=np.empty(n_levels + 1, np.uint32),
+        place=np.empty(n_levels + 1, np.uint32),
         sides=np.empty((2, len(work.node_stats))),
+        side_means=np.empty((2, len(work.node_stats))),
         rival=new_record(BEST_SPLIT),
         rival_level=np.empty(n_levels, np.uint32),
         rival_branch=np.empty(n_levels, np.uint32),

@@ -1,4 +1,4 @@
-"""Split on a column of many levels, and score the split on rows that did not choose it.
+"""Score the best subset of many levels on rows that did not choose it.
 
 treeshelf.splits.many_levels explains the rule, and is its plain twin.
 """
@@ -9,11 +9,13 @@ from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import Levels, collect_levels, count_levels, search_levels
 from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
+from treeshelf.kernels.split.node import reset_best
+from treeshelf.kernels.split.sorting import sort_packed
 from treeshelf.kernels.split.workspace import COUNT, MISSING, SUMS, WEIGHT, SplitWorkspace
 from treeshelf.tolerances import LEFT_OUT
 
-MAX_PLAIN_LEVELS = 12  # in a single tree, a column with more is searched here
-SMALL_NODE_ROWS = 32  # up to this size, a forest's node cuts such a column along a random order
+MAX_PLAIN_LEVELS = 12  # a column with more has many levels
+SUBSET = -1  # in place of a cut, when an ordered column's best split is a subset
 
 
 @routine
@@ -24,10 +26,10 @@ def search_many_levels(
     rows: np.ndarray,
     feature: int,
     n_levels: int,
-) -> bool:
-    """As `search_levels`, for the column `codes` at `rows`.
+) -> None:
+    """Try the best subset of the column `codes` at `rows`.
 
-    The column's best subset must beat the best split so far on its held-out gain.
+    It must beat the best split so far, which may be a cut of this column, on its held-out gain.
     """
     if has_few_keys(work.node, n_levels):
         build_key_histogram(work, codes, rows, n_levels)
@@ -37,12 +39,45 @@ def search_many_levels(
         _forget_lone_levels(work, levels, codes, rows)
         n_present = count_levels(work, levels, n_levels)
     _set_best_aside(work, levels)
-    varies = search_levels(work, levels, feature, n_present, i64(0), np.False_)
+    reset_best(work, work.best.gain)
+    search_levels(work, levels, feature, n_present, i64(0), np.False_)
     if work.best.feature == feature:
         work.best.gain *= _held_out_share(work, levels, codes, rows)
-        if work.best.gain <= max(levels.rival.gain, 0.0) + work.node.tolerance:
-            _restore_best(work, levels)
-    return varies
+        work.best.cut = SUBSET
+    if work.best.gain <= max(levels.rival.gain, 0.0) + work.node.tolerance:
+        _restore_best(work, levels)
+
+
+@routine
+def list_levels_of_cut(
+    work: SplitWorkspace, levels: Levels, codes: np.ndarray, rows: np.ndarray, n_left: int
+) -> int:
+    """List the levels of `rows`, already partitioned by a cut, with their branches.
+
+    They go in `best_level` and `best_branch`, in order of code. Return their number.
+    """
+    unlisted = _no_level(levels)
+    for i in range(len(rows)):
+        levels.place[unsigned(min(i64(codes[rows[i]]), unlisted))] = 1
+    levels.place[unsigned(unlisted)] = 0
+    n_present = 0
+    for i in range(len(rows)):
+        code = min(i64(codes[rows[i]]), unlisted)
+        # Writing every row, and moving on only past the first of a level, is faster than an `if`.
+        work.packed_keys[unsigned(n_present)] = code << 32 | i64(i >= n_left)
+        n_present += i64(levels.place[unsigned(code)])
+        levels.place[unsigned(code)] = 0
+    sort_packed(work.packed_keys, work.sort_buffer, n_present)
+    for j in range(n_present):
+        levels.best_level[j] = work.packed_keys[j] >> 32
+        levels.best_branch[j] = work.packed_keys[j] & 1
+    return n_present
+
+
+@inlined
+def _no_level(levels: Levels) -> int:
+    """What stands for both the code and the place of a row that has no level."""
+    return len(levels.place) - 1
 
 
 @inlined
@@ -51,8 +86,8 @@ def _forget_lone_bins(work: SplitWorkspace, levels: Levels, n_levels: int) -> No
     n_stats = work.node.n_stats
     for code in range(n_levels):
         offset = code * n_stats
-        levels.n_rows[code] = work.histogram[unsigned(offset + COUNT)]
-        if levels.n_rows[code] == 1:
+        if work.histogram[unsigned(offset + COUNT)] == 1:
+            levels.place[code] = _no_level(levels)
             for k in range(n_stats):
                 work.missing[k] += work.histogram[unsigned(offset + k)]
             work.histogram[unsigned(offset + WEIGHT)] = 0.0
@@ -64,15 +99,17 @@ def _forget_lone_levels(
 ) -> None:
     """Load the keys, with MISSING for each row that is the only one of its level."""
     keys = work.keys
+    counts = levels.place  # not yet in use
     for i in range(work.node.n_rows):
         keys[i] = codes[rows[i]]
         if keys[i] != MISSING:
-            levels.n_rows[keys[i]] = 0
+            counts[keys[i]] = 0
     for i in range(work.node.n_rows):
         if keys[i] != MISSING:
-            levels.n_rows[keys[i]] += 1
+            counts[keys[i]] += 1
     for i in range(work.node.n_rows):
-        if keys[i] != MISSING and levels.n_rows[keys[i]] == 1:
+        if keys[i] != MISSING and counts[keys[i]] == 1:
+            levels.place[keys[i]] = _no_level(levels)
             keys[i] = MISSING
 
 
@@ -109,26 +146,27 @@ def _held_out_share(
     work: SplitWorkspace, levels: Levels, codes: np.ndarray, rows: np.ndarray
 ) -> float:
     """The share of the best split's fall in squared error that remains when rows are left out."""
-    sides = levels.sides
+    n_outputs = 1 if work.node.is_scalar else work.node.n_stats - SUMS
     _sum_sides(work, levels)
-    total = sides[0, WEIGHT] + sides[1, WEIGHT]
+    _centre(work, levels, n_outputs)
     fall = 0.0
-    for k in range(_n_outputs(work)):
-        left_mean = _target_sum(work, sides, 0, k) / sides[0, WEIGHT]
-        right_mean = _target_sum(work, sides, 1, k) / sides[1, WEIGHT]
-        gap = left_mean - right_mean
-        fall += gap * gap * sides[0, WEIGHT] * (sides[1, WEIGHT] / total)
+    for side in range(2):
+        for k in range(n_outputs):
+            fall += levels.sides[side, SUMS + k] * levels.side_means[side, k]
     if not fall > 0:
         return 0.0
 
+    least_pull = LEFT_OUT * fall / (levels.sides[0, WEIGHT] + levels.sides[1, WEIGHT])
+    no_level = _no_level(levels)
     held_out_fall = 0.0
     for i in range(len(rows)):
-        code = codes[rows[i]]
-        if code != MISSING and levels.n_rows[code] > 1:
-            j = i64(levels.place[code])
-            held_out_fall += _row_fall(work, levels, i, j, i64(levels.best_branch[j]), fall / total)
-        elif work.settings.learns_missing:
-            held_out_fall += _row_fall(work, levels, i, i64(-1), 1 - work.best.missing_left, 0.0)
+        j = i64(levels.place[unsigned(min(i64(codes[rows[i]]), no_level))])
+        if not work.settings.learns_missing and j == no_level:
+            continue
+        if n_outputs == 1:  # the same call, but compiled without its loop
+            held_out_fall += _row_fall(work, levels, i, j, i64(1), least_pull)
+        else:
+            held_out_fall += _row_fall(work, levels, i, j, n_outputs, least_pull)
     return min(max(held_out_fall / fall, 0.0), 1.0)
 
 
@@ -136,11 +174,14 @@ def _held_out_share(
 def _sum_sides(work: SplitWorkspace, levels: Levels) -> None:
     """Fill `levels.sides` and `levels.place` for the best split."""
     n_stats = work.node.n_stats
+    no_level = _no_level(levels)
+    missing_side = 1 - work.best.missing_left
+    levels.place[no_level] = no_level
+    levels.best_branch[no_level] = missing_side
     for k in range(n_stats):
-        levels.sides[0, k] = 0.0
-        levels.sides[1, k] = 0.0
-        if work.settings.learns_missing:
-            levels.sides[1 - work.best.missing_left, k] = work.missing[k]
+        levels.stats[no_level, k] = 0.0  # so that such a row never changes sides
+        levels.sides[1 - missing_side, k] = 0.0
+        levels.sides[missing_side, k] = work.missing[k] if work.settings.learns_missing else 0.0
     for j in range(work.best.n_levels):
         levels.place[levels.present[j]] = j
         for k in range(n_stats):
@@ -148,44 +189,22 @@ def _sum_sides(work: SplitWorkspace, levels: Levels) -> None:
 
 
 @inlined
-def _row_fall(
-    work: SplitWorkspace, levels: Levels, i: int, level: int, side: int, scale: float
-) -> float:
-    """The fall in row i's squared error, when the other rows choose its side and predict it.
+def _centre(work: SplitWorkspace, levels: Levels, n_outputs: int) -> None:
+    """Turn the sums of the levels and sides into sums of deviations from the mean target.
 
-    A row that has no level, which is marked -1, stays on its `side`.
+    A target is one number, or a 0 or 1 for each class. Its mean is left in `work.running`.
     """
     sides = levels.sides
-    weight = work.weight[i]
     total = sides[0, WEIGHT] + sides[1, WEIGHT]
-    rest_of_side = sides[side, WEIGHT] - weight
-    rest_of_level = levels.stats[level, WEIGHT] - weight if level >= 0 else 0.0
-    if rest_of_side <= LEFT_OUT * weight:  # without this row there is no split
-        return 0.0
-
-    fall_if_it_stays = 0.0
-    fall_if_it_moves = 0.0
-    pull = 0.0  # how much nearer its level is to the other side than to its own
-    for k in range(_n_outputs(work)):
-        amount = work.amount[i] if work.node.is_scalar or work.label[i] == k else 0.0
-        own_sum = _target_sum(work, sides, side, k)
-        other_sum = _target_sum(work, sides, 1 - side, k)
-        mean = (own_sum + other_sum) / total
-        own = (own_sum - amount) / rest_of_side - mean
-        other = other_sum / sides[1 - side, WEIGHT] - mean
-        deviation = amount - weight * mean
-        fall_if_it_stays += own * (2 * deviation - weight * own)
-        fall_if_it_moves += other * (2 * deviation - weight * other)
-        if rest_of_level > LEFT_OUT * weight:
-            level_mean = (_target_sum(work, levels.stats, level, k) - amount) / rest_of_level - mean
-            pull += (other - own) * (2 * level_mean - own - other)
-    return fall_if_it_moves if pull > LEFT_OUT * scale else fall_if_it_stays
-
-
-@inlined
-def _n_outputs(work: SplitWorkspace) -> int:
-    """The length of a target: one number, or a 0 or 1 for each class."""
-    return 1 if work.node.is_scalar else work.node.n_stats - SUMS
+    for k in range(n_outputs):
+        mean = (_target_sum(work, sides, 0, k) + _target_sum(work, sides, 1, k)) / total
+        work.running[k] = mean
+        for side in range(2):
+            sides[side, SUMS + k] = _target_sum(work, sides, side, k) - mean * sides[side, WEIGHT]
+            levels.side_means[side, k] = sides[side, SUMS + k] / sides[side, WEIGHT]
+        for j in range(work.best.n_levels):
+            expected = mean * levels.stats[j, WEIGHT]
+            levels.stats[j, SUMS + k] = _target_sum(work, levels.stats, j, k) - expected
 
 
 @inlined
@@ -194,6 +213,39 @@ def _target_sum(work: SplitWorkspace, stats: np.ndarray, group: int, k: int) -> 
     if work.node.is_scalar:
         return stats[group, SUMS] + stats[group, SUMS + 1]
     return stats[group, SUMS + k]
+
+
+@inlined
+def _row_fall(
+    work: SplitWorkspace, levels: Levels, i: int, j: int, n_outputs: int, least_pull: float
+) -> float:
+    """The fall in row i's squared error, when the other rows choose its side and predict it.
+
+    Its level is the j-th.
+    """
+    level = unsigned(j)
+    side = unsigned(i64(levels.best_branch[level]))
+    other_side = unsigned(1 - i64(side))
+    weight = work.weight[i]
+    rest_of_side = levels.sides[side, WEIGHT] - weight
+    rest_of_level = levels.stats[level, WEIGHT] - weight
+    per_weight = 1 / rest_of_side
+
+    fall_if_it_stays = 0.0
+    fall_if_it_moves = 0.0
+    pull = 0.0  # how much nearer the rest of its level is to the other side, times its weight
+    for k in range(n_outputs):
+        amount = work.amount[i] if n_outputs == 1 or work.label[i] == k else 0.0
+        deviation = amount - weight * work.running[k]
+        own = (levels.sides[side, unsigned(SUMS + k)] - deviation) * per_weight
+        other = levels.side_means[other_side, k]
+        fall_if_it_stays += own * (2 * deviation - weight * own)
+        fall_if_it_moves += other * (2 * deviation - weight * other)
+        level_sum = levels.stats[level, unsigned(SUMS + k)] - deviation
+        pull += (other - own) * (2 * level_sum - (own + other) * rest_of_level)
+    moves = (rest_of_level > LEFT_OUT * weight) & (pull > least_pull * rest_of_level)
+    fall = fall_if_it_moves if moves else fall_if_it_stays
+    return fall if rest_of_side > LEFT_OUT * weight else 0.0  # without this row there is no split
 
 
 @inlined

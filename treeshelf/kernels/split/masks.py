@@ -120,7 +120,7 @@ def sum_of(sums: np.ndarray, mask: int) -> float:
 
 
 @inlined
-def compare_keys(masks: RowMasks, ranks: np.ndarray, feature: int, node: int) -> None:
+def compare_keys(masks: RowMasks, column: np.ndarray, feature: int, node: int) -> None:
     """Fill in the feature's masks for the rows of `node`, unless a node above has done so."""
     f = unsigned(feature)
     if masks.compared[f] & node:
@@ -130,7 +130,7 @@ def compare_keys(masks: RowMasks, ranks: np.ndarray, feature: int, node: int) ->
     while remaining:
         bit = trailing_zeros(remaining)
         remaining &= remaining - 1
-        masks.keys[bit] = ranks[f, masks.rows[bit]]
+        masks.keys[bit] = column[masks.rows[bit]]
     missing = node & ~bits_at_most(masks.keys, 0, MISSING - 1)
     masks.missing[f] = (masks.missing[f] & ~node) | missing
     remaining = node

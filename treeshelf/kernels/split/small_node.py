@@ -9,7 +9,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import MASK_BITS, inlined, popcount, routine, trailing_zeros
-from treeshelf.kernels.split.categorical import Levels, key_by_chance, key_by_mean
+from treeshelf.kernels.split.categorical import Levels, key_by_mean
 from treeshelf.kernels.split.criteria import squared_gain
 from treeshelf.kernels.split.masks import MAX_CUTS, RowMasks, compare_keys, sum_of
 from treeshelf.kernels.split.splitter import (
@@ -17,7 +17,8 @@ from treeshelf.kernels.split.splitter import (
     FeatureSampler,
     draw_feature,
     has_searched_enough,
-    level_order_seed,
+    is_unordered,
+    locate_keys,
 )
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
 from treeshelf.kernels.split.workspace import COUNT, NO_GAIN, WEIGHT, SplitWorkspace
@@ -41,7 +42,8 @@ def choose_small_split(
         if has_searched_enough(work, sampler.sampling, n_drawn):
             break
         feature = draw_feature(sampler.sampling, sampler.features, n_drawn)
-        compare_keys(masks, columns.ranks, feature, node)
+        keys, index = locate_keys(columns, feature)
+        compare_keys(masks, keys[unsigned(index)], feature, node)
         first = feature * MASK_BITS
         missing = masks.missing[unsigned(feature)] & node
         known = node ^ missing
@@ -50,9 +52,8 @@ def choose_small_split(
         first_at_most = first
         # The order of two levels does not matter. One `if` for both tests is easier to guess.
         has_third_key = _without_a_key(masks, first, _without_a_key(masks, first, known)) != 0
-        if has_third_key & (columns.n_levels[unsigned(feature)] > 0):
-            seed = level_order_seed(columns, sampler.sampling, feature)
-            _order_levels(columns, work, masks, feature, node, mean, seed)
+        if has_third_key & is_unordered(columns, feature):
+            _order_levels(work, masks, feature, node, mean)
             at_most = masks.ordered
             first_at_most = 0
 
@@ -119,24 +120,15 @@ def _list_levels(masks: RowMasks, feature: int, node: int) -> int:
 
 @routine
 def _order_levels(
-    columns: Columns,
-    work: SplitWorkspace,
-    masks: RowMasks,
-    feature: int,
-    node: int,
-    mean: float,
-    order_seed: int,
+    work: SplitWorkspace, masks: RowMasks, feature: int, node: int, mean: float
 ) -> None:
-    """Fill in `masks.ordered`, for the levels in order of their means, or in a random order."""
+    """Fill in `masks.ordered`, for the levels in order of their means."""
     n_present = _list_levels(masks, feature, node)
     for j in range(n_present):
         bit = masks.level_bits[j]
-        if order_seed:
-            key = key_by_chance(order_seed, i64(columns.ranks[unsigned(feature), masks.rows[bit]]))
-        else:
-            weight = sum_of(masks.weight_sums, masks.level_masks[j])
-            amount = sum_of(masks.amount_sums, masks.level_masks[j]) - mean * weight
-            key = key_by_mean(work.node, amount, weight)
+        weight = sum_of(masks.weight_sums, masks.level_masks[j])
+        amount = sum_of(masks.amount_sums, masks.level_masks[j]) - mean * weight
+        key = key_by_mean(work.node, amount, weight)
         code_order = popcount(masks.at_most[unsigned(feature * MASK_BITS + bit)] & node)
         masks.level_keys[j] = key << 6 | code_order
     for j in range(n_present):

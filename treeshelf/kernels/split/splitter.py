@@ -15,11 +15,7 @@ from treeshelf.kernels.split.categorical import (
 )
 from treeshelf.kernels.split.criteria import class_cost
 from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
-from treeshelf.kernels.split.many_levels import (
-    MAX_PLAIN_LEVELS,
-    SMALL_NODE_ROWS,
-    search_many_levels,
-)
+from treeshelf.kernels.split.many_levels import SUBSET, search_many_levels
 from treeshelf.kernels.split.node import key_range, load_keys, reset_best
 from treeshelf.kernels.split.numeric import search_cuts, search_key_histogram
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_node, search_sparse
@@ -31,7 +27,6 @@ SAMPLING = record_type(
     shuffles=np.bool_,  # each node tries the features in a random order
     max_features=np.int64,
     random_cuts=np.bool_,
-    trusts_levels=np.bool_,  # of the columns that are not shuffled, however many they have
 )
 
 
@@ -41,9 +36,36 @@ class Columns(NamedTuple):
     ranks: np.ndarray  # uint32, (features, rows): the keys; of no rows if the table is sparse
     n_keys: np.ndarray  # by feature: its distinct values, or its levels
     n_levels: np.ndarray  # 0 for a feature that is cut by threshold
-    is_shuffled: np.ndarray  # whether each tree cuts the feature's levels along a random order
+    is_shuffled: np.ndarray  # whether a multiway tree cuts the levels along a random order
     distinct: np.ndarray  # if they were kept: the value of each rank, feature after feature
     distinct_start: np.ndarray
+
+    # For many levels. Each CART grower has its own (treeshelf.growing.many_levels).
+    is_ordered: np.ndarray  # whether the levels are cut along one order, like a number's values
+    min_subset_rows: np.ndarray  # from this size, a node tries their best subset too
+    drawn_index: np.ndarray  # where the feature is in `drawn_keys`, or -1 if its codes are its keys
+    drawn_keys: np.ndarray  # as `ranks`: each level's place in the order that the tree drew
+
+
+@inlined
+def locate_keys(columns: Columns, feature: int) -> tuple[np.ndarray, int]:
+    """The array that holds the feature's keys for the tree in hand, and their index in it."""
+    index = columns.drawn_index[unsigned(feature)]
+    if index < 0:
+        return columns.ranks, i64(feature)
+    return columns.drawn_keys, index
+
+
+@inlined
+def is_unordered(columns: Columns, feature: int) -> bool:
+    """Whether the feature is a category whose levels each node arranges afresh."""
+    return (columns.n_levels[unsigned(feature)] > 0) & (not columns.is_ordered[unsigned(feature)])
+
+
+@inlined
+def best_is_subset(columns: Columns, best: Record) -> bool:
+    """Whether the best split is listed in `Levels`. Otherwise it is a cut of the keys."""
+    return is_unordered(columns, best.feature) | (best.cut == SUBSET)
 
 
 def steps_to_grow(columns: Columns, weights: np.ndarray, *_: object) -> int:
@@ -153,28 +175,35 @@ def _search_dense(
     rows: np.ndarray,
 ) -> bool:
     """Try the feature's splits. Return False if the node's rows are all alike in it."""
-    column = columns.ranks[unsigned(feature)]
-    n_levels = columns.n_levels[unsigned(feature)]
-    if _has_many_levels(columns, sampling, feature, len(rows)):
-        varies = search_many_levels(work, levels, column, rows, feature, n_levels)
-        if work.best.feature == feature or not columns.is_shuffled[unsigned(feature)]:
-            return varies
-        # It may still matter together with another column, so try cuts along its random order.
+    varies = _search_keys(columns, work, levels, sampling, feature, rows)
+    if varies and len(rows) >= columns.min_subset_rows[unsigned(feature)]:
+        codes = columns.ranks[unsigned(feature)]
+        search_many_levels(work, levels, codes, rows, feature, columns.n_levels[unsigned(feature)])
+    return varies
 
+
+@inlined
+def _search_keys(
+    columns: Columns,
+    work: SplitWorkspace,
+    levels: Levels,
+    sampling: Record,
+    feature: int,
+    rows: np.ndarray,
+) -> bool:
+    keys, index = locate_keys(columns, feature)
     n_keys = columns.n_keys[unsigned(feature)]
     needs_keys = sampling.random_cuts or not has_few_keys(work.node, n_keys)
     if needs_keys:
-        load_keys(work, columns.ranks, feature, rows)
+        load_keys(work, keys, index, rows)
     else:
-        build_key_histogram(work, column, rows, n_keys)
-    if n_levels:
+        build_key_histogram(work, keys[unsigned(index)], rows, n_keys)
+    if is_unordered(columns, feature):
         if needs_keys:
-            n_present = count_levels(work, levels, n_levels)
+            n_present = count_levels(work, levels, n_keys)
         else:
-            n_present = collect_levels(work, levels, n_levels, np.False_)
-        seed = level_order_seed(columns, sampling, feature)
-        if sampling.random_cuts:
-            seed = 1 + i64(_next_uniform(sampling) * 2**52)
+            n_present = collect_levels(work, levels, n_keys, np.False_)
+        seed = 1 + i64(_next_uniform(sampling) * 2**52) if sampling.random_cuts else 0
         return search_levels(work, levels, feature, n_present, seed, sampling.random_cuts)
     if not needs_keys:
         return search_key_histogram(work, feature, n_keys)
@@ -188,16 +217,6 @@ def _search_dense(
         work.best.cut = MISSING - 1 if work.best.cut == 1 else cut
         work.best.threshold = threshold
     return varies
-
-
-@inlined
-def _has_many_levels(columns: Columns, sampling: Record, feature: int, n_rows: int) -> bool:
-    """Whether the feature is to be scored on held-out rows, in a node of this size."""
-    if sampling.random_cuts:
-        return False
-    if columns.is_shuffled[unsigned(feature)]:
-        return n_rows > SMALL_NODE_ROWS
-    return not sampling.trusts_levels and columns.n_levels[unsigned(feature)] > MAX_PLAIN_LEVELS
 
 
 @inlined
