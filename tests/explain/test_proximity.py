@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 import treeshelf as ts
 from tests.support.mixed_tables import mixed_table
 from treeshelf.explain.outliers import standardised
+from treeshelf.explain.proximity import _nearest_by_leaves
 
 
 def same_leaf(forest, X):
@@ -57,6 +58,27 @@ def test_nearest_equals_sorting_the_matrix(n_rows, n_trees, max_depth, k):
     assert np.array_equal(proximities, np.take_along_axis(matrix, expected, axis=1))
     for rows in ([7, -1, 7], 3, np.arange(n_rows) % 9 == 0, []):
         assert np.array_equal(ts.nearest(forest, X, rows, k).indices, expected[rows].reshape(-1, k))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_trees", "noise", "k"),
+    [(3000, 120, 0, 5), (3000, 120, 0.02, 1), (3000, 120, 0.3, 40), (9, 2**15, 0, 3)],
+)
+def test_a_search_that_stops_early_misses_no_neighbour(n_rows, n_trees, noise, k):
+    """Each made-up tree cuts a plane in four, so leaves are big, and many rows tie."""
+    rng = np.random.default_rng(k)
+    points = rng.integers(40, size=(2, n_rows)) / 40
+    points[:, -1] = points[:, 0]
+    jittered = points + noise * rng.normal(size=(n_trees, 2, n_rows))
+    sides = jittered > rng.random((n_trees, 2, 1))
+    leaves = (4 * np.arange(n_trees)[:, None] + 2 * sides[:, 0] + sides[:, 1]).astype(np.int32)
+    for asked in (np.arange(0, n_rows, 10), np.arange(5)):  # with the rows sorted, and without
+        agreements = np.array([(leaves == leaves[:, [row]]).sum(axis=0) for row in asked])
+        agreements[np.arange(len(asked)), asked] = -1
+        expected = np.argsort(-agreements, axis=1, kind="stable")[:, :k]
+        found = _nearest_by_leaves(leaves, 4 * n_trees, asked, k, None)
+        assert np.array_equal(found.indices, expected)
+        assert np.array_equal(found.proximities, -np.sort(-agreements)[:, :k] / n_trees)
 
 
 def test_a_big_table_with_big_leaves_needs_no_matrix():

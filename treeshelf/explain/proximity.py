@@ -7,10 +7,10 @@ import numpy as np
 from treeshelf.estimators.parameters import FLAG, whole
 from treeshelf.explain.arguments import choose_jobs, fitted_ensemble, training_bags
 from treeshelf.fitted import FittedModel
+from treeshelf.kernels.explain.nearest import BlockIndex, find_nearest, list_blocks, new_meetings
 from treeshelf.kernels.explain.proximity import (
     LeafIndex,
     add_agreements,
-    find_nearest,
     list_members,
     renumber,
 )
@@ -158,10 +158,9 @@ def _nearest_by_leaves(
         leaves = leaves.take(positions, axis=1)
         # Of rows with all the same leaves, only the first k + 1 can win a tie.
         is_listed[:] = n_earlier_duplicates <= k
-    row_at = np.argsort(positions)
-    rows = row_at[asked]
+    index = _index_blocks(index_leaves(leaves, n_leaves, is_listed), positions)
+    rows = index.row_at[asked]
     queue = np.argsort(rows)
-    index = index_leaves(leaves, n_leaves, is_listed)
     leaf_sizes = np.diff(index.starts)
     best = np.empty((len(asked), k), np.int64)
     batch_size = max(ROWS_AT_A_TIME, n_rows // 256)  # each batch clears a count for every row
@@ -172,7 +171,8 @@ def _nearest_by_leaves(
         by_size = leaf_sizes[own_leaves].argsort(axis=1)
         smallest_first = np.take_along_axis(own_leaves, by_size, axis=1)
         scores = np.empty((len(batch), k), np.int64)
-        find_nearest(index, positions, row_at, rows[batch], smallest_first, scores)
+        met = new_meetings(n_rows, n_trees)
+        find_nearest(index, rows[batch], smallest_first, met, scores)
         best[batch] = np.sort(scores, axis=1)[:, ::-1]
 
     run_all(search, range(0, len(asked), batch_size), n_jobs)
@@ -199,6 +199,19 @@ def index_leaves(leaves: np.ndarray, n_leaves: int, is_listed: np.ndarray) -> Le
     """List the members of each leaf. Both arrays have shape (trees, rows)."""
     starts, members = list_members(leaves, is_listed, n_leaves)
     return LeafIndex(np.ascontiguousarray(leaves.T), starts, members)
+
+
+def _index_blocks(index: LeafIndex, positions: np.ndarray) -> BlockIndex:
+    listed = BlockIndex(
+        leaves=index.leaves,
+        starts=np.empty_like(index.starts),
+        blocks=np.empty_like(index.members),
+        masks=np.zeros(len(index.members), np.uint32),
+        positions=positions,
+        row_at=np.argsort(positions),
+    )
+    list_blocks(index, listed)
+    return listed
 
 
 def _sort_by_leaves(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,7 @@ from treeshelf.kernels.jit import (
     MASK_BITS,
     Function,
     Kernel,
+    add_bits,
     add_four,
     as_pointers,
     bits_at_most,
@@ -166,7 +167,7 @@ def _compile_trailing_zeros(context: Any, builder: Any, signature: Any, argument
 
 @type_callable(bits_at_most)
 def _type_bits_at_most(_: Any) -> Function:
-    return lambda keys, start, limit: types.int64 if keys.dtype == types.int32 else None
+    return lambda keys, start, limit: types.int64 if keys.dtype.signed else None
 
 
 @lower_builtin(bits_at_most, types.Any, types.Integer, types.Integer)
@@ -175,13 +176,31 @@ def _compile_bits_at_most(context: Any, builder: Any, signature: Any, arguments:
     if isinstance(signature.args[0], types.Array):
         keys = context.make_array(signature.args[0])(context, builder, keys).data
     int32 = ir.IntType(32)
-    vector = ir.VectorType(int32, MASK_BITS)
+    key_type = signature.args[0].dtype
+    vector = ir.VectorType(ir.IntType(key_type.bitwidth), MASK_BITS)
     block = builder.load(builder.bitcast(builder.gep(keys, [start]), vector.as_pointer()), align=4)
-    limit = context.cast(builder, limit, signature.args[2], types.int32)
+    limit = context.cast(builder, limit, signature.args[2], key_type)
     limits = builder.insert_element(vector(None), limit, int32(0))
-    limits = builder.shuffle_vector(limits, limits, vector(None))  # the first, in every place
+    first_everywhere = ir.VectorType(int32, MASK_BITS)(None)
+    limits = builder.shuffle_vector(limits, limits, first_everywhere)
     bits = builder.bitcast(builder.icmp_signed("<=", block, limits), ir.IntType(MASK_BITS))
     return builder.zext(bits, ir.IntType(64))
+
+
+@type_callable(add_bits)
+def _type_add_bits(_: Any) -> Function:
+    return lambda counts, start, bits: types.none
+
+
+@lower_builtin(add_bits, types.Array, types.int64, types.uint32)
+def _compile_add_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    counts, start, bits = arguments
+    counts = context.make_array(signature.args[0])(context, builder, counts).data
+    vector = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), MASK_BITS)
+    added = builder.zext(builder.bitcast(bits, ir.VectorType(ir.IntType(1), MASK_BITS)), vector)
+    address = builder.bitcast(builder.gep(counts, [start]), vector.as_pointer())
+    builder.store(builder.add(builder.load(address, align=4), added), address, align=4)
+    return context.get_dummy_value()
 
 
 @type_callable(add_four)
@@ -229,6 +248,8 @@ _EXTENSIONS = code_fingerprint(
     _compile_as_pointers,
     _type_bits_at_most,
     _compile_bits_at_most,
+    _type_add_bits,
+    _compile_add_bits,
     _type_add_four,
     _compile_add_four,
     _type_prefetch,

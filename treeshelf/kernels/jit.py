@@ -217,12 +217,20 @@ def trailing_zeros(bits: Any) -> Any:
 
 
 def bits_at_most(keys: Any, start: Any, limit: Any) -> Any:
-    """An integer whose bit i says if ``keys[start + i] <= limit``, for MASK_BITS int32 keys.
+    """An integer whose bit i says if ``keys[start + i] <= limit``, for MASK_BITS signed keys.
 
-    Compiled, the processor compares eight or sixteen at once.
+    Compiled, the processor compares eight or more at once.
     """
     is_at_most = keys[start : start + MASK_BITS] <= limit
     return np.int64(np.packbits(is_at_most, bitorder="little").view("<u4")[0])
+
+
+def add_bits(counts: Any, start: Any, bits: Any) -> None:
+    """Add bit i of `bits` to ``counts[start + i]``, for MASK_BITS counts.
+
+    Compiled, the processor adds eight or more at once.
+    """
+    counts[start : start + MASK_BITS] += np.int64(bits) >> np.arange(MASK_BITS) & 1
 
 
 @cache

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
-from treeshelf.kernels.jit import costs, inlined, kernel, nonallocating_kernel, routine
-
-MEETINGS = 6  # `find_nearest` works out a row's whole agreement after meeting it this often
+from treeshelf.kernels.jit import costs, inlined, kernel, nonallocating_kernel
 
 
 class LeafIndex(NamedTuple):
@@ -127,82 +125,3 @@ def squares_by_tree(leaves: np.ndarray, tree: int, order: np.ndarray, n_leaves: 
                 met[unsigned(leaf)] = 0
         start = stop
     return squares
-
-
-@costs(_count_meetings)
-@kernel
-def find_nearest(
-    index: LeafIndex,
-    positions: np.ndarray,
-    row_at: np.ndarray,
-    rows: np.ndarray,
-    orders: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    """Fill `best` with the scores of each row's nearest rows, as a heap with the worst first.
-
-    A score is ``agreement * n - position``, so that ties go to the first row of the user's table.
-    `positions` holds each row's place in that table, and `row_at` is its inverse.
-
-    `orders` gives each row's leaves, smallest first. The search stops when no row could still
-    beat the worst score, so it seldom opens the big leaves.
-    """
-    n, n_trees = index.leaves.shape
-    met = np.zeros(n, np.int32)  # in how many of the leaves opened
-    candidates = np.empty(n + 1, np.uint32)
-    for i in range(len(rows)):
-        row = rows[i]
-        heap = best[i]
-        for place in range(len(heap)):
-            heap[place] = -n
-        met[row] = MEETINGS  # so that it never reaches that number, nor is listed
-        n_met = 0
-        for n_opened in range(n_trees):
-            most_agreement = MEETINGS - 1 + n_trees - n_opened  # of any row not yet scored
-            if most_agreement * n < heap[0]:
-                break
-            for other in index.members[_span(index, orders[i, n_opened])]:
-                candidates[unsigned(n_met)] = other
-                n_met += i64(met[other] == 0)
-                met[other] += 1
-                if met[other] == MEETINGS:
-                    _push(heap, _agreement(index.leaves, row, other) * n - positions[other])
-        # After an early stop these counts are too low, but even the true ones would lose.
-        least_agreement = heap[0] // n
-        for other in candidates[:n_met]:
-            if least_agreement <= met[other] < MEETINGS:
-                _push(heap, i64(met[other]) * n - positions[other])
-                least_agreement = heap[0] // n
-        for position in range(n):  # fill any places that are left with rows never met
-            if -position < heap[0]:
-                break
-            if met[row_at[position]] == 0:
-                _push(heap, -position)
-        for other in candidates[:n_met]:
-            met[other] = 0
-        met[row] = 0
-
-
-@inlined
-def _agreement(leaves: np.ndarray, row: int, other: int) -> int:
-    count = 0
-    for tree in range(leaves.shape[1]):
-        count += leaves[unsigned(row), tree] == leaves[unsigned(other), tree]
-    return count
-
-
-@routine
-def _push(heap: np.ndarray, score: int) -> None:
-    """Replace the heap's worst score, if this one is better."""
-    if score <= heap[0]:
-        return
-    place = 0
-    while 2 * place + 1 < len(heap):
-        left = 2 * place + 1
-        right = min(left + 1, len(heap) - 1)
-        child = right if heap[right] < heap[left] else left
-        if heap[child] >= score:
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = score
