@@ -37,6 +37,8 @@ def encode(fitted, new):
         (pd.Categorical(np.float32([0.1, 0.2])), [0.2, 0.1, 0.100000001], [1, 0, nan]),
         (pd.Categorical([0.1, 0.2]), [np.float32(0.2)], [1]),
         ([True, False], ["TRUE", "false", "yes", "0"], [1, 0, 1, 0]),
+        (pd.Categorical([0, 1]), ["yes", "No"], [1, 0]),
+        (pd.Categorical([1, 2, 3]), ["yes", "2"], [nan, 1]),
         (["no", "yes"], [True, False], [1, 0]),
         (pd.cut([1, 15], [0, 10, 20]), ["(10, 20]"], [1]),
         (pd.cut([1, 15], [0, 10, 20]), ["(10.0, 20.0]"], [1]),
@@ -87,7 +89,7 @@ def test_new_levels_matter_only_in_a_column_that_the_model_uses():
         ([1.0], NAIVE, [[nan]]),
         (NAIVE, ["02/01/1970"], [[DAY], [31 * DAY]]),
         (NAIVE, ZONED, [[DAY]]),
-        (NAIVE, [86_400], [[DAY]]),
+        (NAIVE, [25_570], [[25_570e6], [DAY]]),
         (ZONED, ["1970-01-02"], [[DAY]]),
     ],
 )

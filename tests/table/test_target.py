@@ -35,7 +35,16 @@ def test_classes_keep_their_dtype(y, dtype):
 
 
 @pytest.mark.parametrize(
-    "y", [["a", nan, "b"], ["a", "?", "b"], ["a", "A ", "b"], [0.5, 1, 1], [1, "a", 1]]
+    "y",
+    [
+        ["a", nan, "b"],
+        ["a", "?", "b"],
+        ["a", "A ", "b"],
+        [">50K", ">50K.", "<=50K"],
+        ["good", "ｇｏｏｄ", "bad"],
+        [0.5, 1, 1],
+        [1, "a", 1],
+    ],
 )
 def test_doubtful_classes_are_refused_with_a_fix(y):
     mended = mend(lambda X, y: encode_classes(y), X=np.ones((3, 1)), y=pd.Series(y))
@@ -64,6 +73,13 @@ def test_numbers_and_weights():
     for weights in [1], [1, -1], [0, 0], [1, nan], [[1], [1]]:
         with pytest.raises(ValueError, match="sample_weight"):
             encode_weights(weights, 2)
+
+
+@pytest.mark.parametrize("y", [[1, None, 3], [1, -np.inf, 3], ["1", "?", "3"], [1, pd.NA, 3]])
+@pytest.mark.parametrize("dtype", [None, "category"])
+def test_the_rows_without_a_number_can_be_left_out(y, dtype):
+    mended = mend(lambda X, y: encode_numbers(y), X=np.arange(3), y=pd.Series(y, dtype=dtype))
+    assert (mended["X"].tolist(), encode_numbers(mended["y"]).tolist()) == ([0, 2], [1, 3])
 
 
 def test_targets_and_weights_are_copies():

@@ -24,6 +24,8 @@ DATE_READINGS = {
     "other_date": {"dates": "{}.str.replace('[年月日]', ' ', regex=True), format='mixed'"},
 }
 TIME_KINDS = ("month", "date", "zoned_date", "duration", *DATE_READINGS)
+# Integers and months may well be labels. Prices and days seldom are.
+PRECISE_KINDS = {*NUMBER_KINDS, *TIME_KINDS} - {"integer", "month", "named_month"}
 DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d)|\d\d,)|[.\s]\d{3},|^\D*0,|\d{4},|\..*\.")
 DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?!\d))|,.*[,.]")
 
@@ -31,22 +33,23 @@ DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?!\d))|,.*[,.]")
 def find_ambiguity(counts: dict[str, int]) -> Fault | None:
     """Why text that cannot all be read as numbers or as dates is not plainly a category.
 
-    `counts` has the number of rows that hold each text.
+    `counts` has the number of rows that hold each text. Each reason is a set of values that
+    the column holds, so it holds of the whole table if it holds of a fold.
     """
     kinds = group_by(counts, kind_of)
     numbers = [text for kind in NUMBER_KINDS for text in kinds[kind]]
+    n_plain = len(kinds["integer"] + kinds["decimal"])
     numbers += _sharing_a_unit(kinds["with_unit"] + kinds["days"])
     times = [text for kind in TIME_KINDS for text in kinds[kind]]
-    others = counts.keys() - {*numbers, *times, *kinds["missing"], *kinds["digit_code"]}
-    if len(others) > max(FEW, (len(numbers) + len(times)) / 10):
-        return None  # titles or tickets, some of which happen to be numbers
     measures = max(numbers, times, key=len)
-    # A few integers or months may be labels. A few prices or days may not.
-    is_precise = all(kinds[kind] != measures for kind in ("integer", "month", "named_month"))
-    is_measured = len(measures) > FEW or (is_precise and len(measures) > 1)
-    is_mixed = bool(times) and bool(numbers or kinds["digit_code"])
-    are_codes = not (others or times) and len(numbers) == len(kinds["integer"] + kinds["decimal"])
-    if are_codes or not (is_measured or is_mixed):
+    n_precise = sum(len(kinds[kind]) for kind in PRECISE_KINDS)
+    is_measured = len(measures) > FEW or (n_precise and len(measures) > 1)
+    if not (is_measured or (times and (numbers or kinds["digit_code"]))):
+        return None
+    others = counts.keys() - {*numbers, *times, *kinds["missing"], *kinds["digit_code"]}
+    if not (others or times) and len(numbers) == n_plain:
+        return None  # codes, such as 02134 and 10001
+    if n_precise <= FEW and _are_names(others, len(numbers) + len(times)):
         return None
 
     if measures is numbers:
@@ -96,6 +99,16 @@ def time_fixes(texts: list[str]) -> dict[str, str]:
     readings = DATE_READINGS[kind].items()
     utc = ", utc=True" if kinds["zoned_date"] else ""
     return {f"as {name}": f"pd.to_datetime({c}, errors='coerce'{utc})" for name, c in readings}
+
+
+def _are_names(words: set[str], n_measures: int) -> bool:
+    """Whether the words show a column of titles or ids, some of which happen to be numbers.
+
+    This alone can hold of a table and not of its fold. Nothing could do otherwise: a few rows of
+    ticket numbers look just like measurements with a stray word.
+    """
+    n_ids = sum(any(map(str.isdigit, word)) for word in words)
+    return len(words) > max(FEW, n_measures) or n_ids > max(FEW, n_measures / 10)
 
 
 def _sharing_a_unit(texts: list[str]) -> list[str]:

@@ -83,15 +83,18 @@ def as_floats(cells: Cells, family: str) -> np.ndarray:
     return values / 1e6 if family == DURATIONS else values
 
 
-def read_column(column: Any) -> Cells:
-    """Read a 1-D array or series of NumPy, pandas, polars or Arrow."""
-    if isinstance(column, np.ndarray):
-        return _read_numpy(column)
-    if isinstance(column, ExtensionArray):
-        return _read_pandas(column)
-    if isinstance(column, pd.Series):
-        return _read_pandas(column.array)
-    return read_column(from_arrow(column)) if hasattr(column, "to_pylist") else _read_polars(column)
+def read_column(column: Any, name: Any = "y") -> Cells:
+    """Read a 1-D array of NumPy, pandas or Arrow, or a polars series."""
+    try:
+        if isinstance(column, np.ndarray):
+            return _read_numpy(column)
+        array = from_arrow(column) if hasattr(column, "to_pylist") else column
+        return _read_pandas(array) if isinstance(array, ExtensionArray) else _read_polars(array)
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(
+            f"Column {name!r} cannot be read ({error}). Each value of the argument must be a "
+            "string, a number, a boolean or a date, so drop the column or convert it."
+        ) from None
 
 
 def from_arrow(column: Any) -> Any:
@@ -101,7 +104,7 @@ def from_arrow(column: Any) -> Any:
         array = column.combine_chunks() if hasattr(column, "chunks") else column
         codes = array.indices.fill_null(-1)
         return pd.Categorical.from_codes(codes, array.dictionary.to_pandas(), array.type.ordered)
-    return column.to_pandas(integer_object_nulls=True, date_as_object=False)
+    return column.to_pandas(integer_object_nulls=True, date_as_object=False).array
 
 
 def _read_numpy(array: np.ndarray) -> Cells:
@@ -122,11 +125,7 @@ def _read_numpy(array: np.ndarray) -> Cells:
         codes, addresses = pd.factorize(np.frombuffer(array.tobytes(), np.intp))
         examples = np.empty(len(addresses), np.intp)
         examples[codes] = np.arange(len(array))
-        return _read_objects(array[examples]).rows(codes)
-    return _read_objects(array)
-
-
-def _read_objects(array: np.ndarray) -> Cells:
+        return _read_numpy(array[examples]).rows(codes)
     if pd.api.types.infer_dtype(array) == "floating":
         return Measures(np.where(pd.isna(array), np.nan, array).astype(np.float64))
     return _factorise(array)
@@ -138,7 +137,7 @@ def _read_pandas(array: Any) -> Cells:
         labels = [plain(value) for value in dtype.categories.tolist()]
         return Labels(array.codes.astype(np.intp), labels, True, bool(dtype.ordered))
     if isinstance(dtype, pd.ArrowDtype):
-        return read_column(array.__arrow_array__())
+        return _read_pandas(from_arrow(array.__arrow_array__()))
     if isinstance(dtype, pd.PeriodDtype):
         return _read_numpy(array.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -178,11 +177,5 @@ def are_exact(numbers: np.ndarray) -> bool:
 
 
 def _factorise(array: Any) -> Labels:
-    try:
-        codes, distinct = pd.factorize(array)
-    except (TypeError, NotImplementedError):
-        for value in array:  # only to find the value at fault, and word the error
-            if not (pd.api.types.is_scalar(value) and pd.isna(value)):
-                plain(value)
-        raise
+    codes, distinct = pd.factorize(array)
     return Labels(codes, [v if type(v) is str else plain(v) for v in distinct.tolist()])

@@ -51,8 +51,8 @@ def refuse(frame: Frame, faults: dict[int, Fault], hint: str = "") -> None:
         lines.append(f"The lines are for pandas, so first:\n    {frame.to_pandas}")
     for positions in alike.values():
         problem, _, fixes = faults[positions[0]]
-        keys = [frame.key(position) for position in positions]
-        listed = ", ".join(f"{frame.key(p)!r} ({faults[p].sample})" for p in positions)
+        keys = [frame.keys[j] for j in positions]
+        listed = ", ".join(f"{frame.keys[j]!r} ({faults[j].sample})" for j in positions)
         column = f"X[{keys[0]!r}]" if len(keys) == 1 else "X[c]"
         lines.append(f"{problem}, in {listed}. To read such a column")
         lines += fix_lines(fixes, column if len(keys) == 1 else f"for c in {keys}: X[c]", column)

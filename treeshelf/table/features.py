@@ -7,9 +7,8 @@ from typing import Any, cast
 import numpy as np
 
 from treeshelf.table import layout
-from treeshelf.table.cells import Cells, are_exact, read_column
-from treeshelf.table.changes import review_column
-from treeshelf.table.columns import encode_column, learn_column
+from treeshelf.table.cells import are_exact, read_column
+from treeshelf.table.columns import encode_column, learn_column, review_column
 from treeshelf.table.faults import Fault, refuse
 from treeshelf.table.frames import Frame, open_frame
 from treeshelf.table.names import learn_names, listed_positions, match_columns
@@ -48,7 +47,11 @@ def learn_table(
         columns = tuple(Column(name, "number", empty=j in empty) for j, name in enumerate(names))
     else:
         values, columns = _learn_columns(frame, names, listed, rows)
-    layout.check_values(frame, values, columns, present is None or present[-1])
+    if frame.n_rows >= layout.MIN_ROWS:
+        layout.refuse_data_as_header(values, columns)
+        layout.refuse_row_numbers(frame, values, columns)
+        if present is None or present[-1]:
+            layout.refuse_totals(values, columns)
     return values, Schema(columns, named)
 
 
@@ -68,16 +71,13 @@ def encode_table(
     if schema.all_numbers and (numbers := frame.numbers(any_dtype=is_small)) is not None:
         return numbers if numbers.dtype in FLOATS else numbers.astype(np.float64)
 
-    values = np.empty((frame.n_rows, frame.n_columns), order="F")
-    rest = list(range(frame.n_columns))
-    if is_small:
-        lists = frame.lists()
-        rest = [j for j in rest if not _encode_plain(lists[j], schema.columns[j], values, j)]
+    values = np.empty((frame.n_rows, len(frame.keys)), order="F")
+    rest = _encode_plain(frame.lists(), schema, values) if is_small else range(len(frame.keys))
     given = frame.columns() if rest else []
     faults = {}
     for j in rest:
         column = schema.columns[j]
-        cells = _read(given[j], frame.key(j))
+        cells = read_column(given[j], frame.keys[j])
         values[:, j] = encode_column(cells, column)
         if fault := review_column(cells, values[:, j], column, partial(is_used, j)):
             faults[j] = fault
@@ -88,7 +88,7 @@ def encode_table(
 def _learn_columns(
     frame: Frame, names: list[str], listed: set[int], rows: slice | np.ndarray
 ) -> tuple[np.ndarray, tuple[Column, ...]]:
-    all_rows = [_read(given, frame.key(j)) for j, given in enumerate(frame.columns())]
+    all_rows = list(map(read_column, frame.columns(), frame.keys))
     training = all_rows if isinstance(rows, slice) else [cells.rows(rows) for cells in all_rows]
     if not listed:
         layout.check_cells(names, training)
@@ -96,29 +96,25 @@ def _learn_columns(
     if faults := {j: fault for j, fault in enumerate(learnt) if isinstance(fault, Fault)}:
         refuse(frame, faults, layout.first_row_hint([training[j] for j in faults]))
     columns = tuple(column for column in learnt if isinstance(column, Column))
-    values = np.empty((frame.n_rows, frame.n_columns), order="F")
+    values = np.empty((frame.n_rows, len(columns)), order="F")
     for j, column in enumerate(columns):
         values[:, j] = encode_column(all_rows[j], column)
     return values, columns
 
 
-def _encode_plain(given: list, column: Column, values: np.ndarray, j: int) -> bool:
-    """Write plain numbers and known levels to column `j`; give up on meeting anything else."""
-    for i, value in enumerate(given):
-        kind = type(value)
-        if kind in (float, int) and column.family == NUMBERS:
-            values[i, j] = value
-        elif value is None or (kind is float and value != value):
-            values[i, j] = np.nan
-        elif kind in (str, bool, int, float) and value in column.matcher.codes:
-            values[i, j] = column.matcher.codes[value]
-        else:
-            return False
-    return True
-
-
-def _read(given: Any, key: Any) -> Cells:
-    try:
-        return read_column(given)
-    except TypeError as error:
-        raise TypeError(f"Column {key!r} of X cannot be read. {error}") from None
+def _encode_plain(lists: list, schema: Schema, values: np.ndarray) -> list[int]:
+    """Fill `values` with plain numbers and known levels. Return the columns that hold others."""
+    rest = []
+    for j, column in enumerate(schema.columns):
+        for i, value in enumerate(lists[j]):
+            kind = type(value)
+            if kind in (float, int) and column.family == NUMBERS:
+                values[i, j] = value
+            elif value is None or (kind is float and value != value):
+                values[i, j] = np.nan
+            elif kind in (str, bool, int, float) and value in column.matcher.codes:
+                values[i, j] = column.matcher.codes[value]
+            else:
+                rest.append(j)
+                break
+    return rest

@@ -17,28 +17,28 @@ ARRAYS = (np.ndarray, SparseValues)
 class Frame:
     """A table of NumPy, pandas, polars or Arrow, or the columns at some `positions` of one.
 
-    `keys` are the columns' labels, if they have any. `to_pandas` is the code that makes a pandas
-    frame of the user's `X`, for a suggested fix to start with.
+    `keys` are the columns' labels, or a range if they have none. `to_pandas` is the code that
+    makes a pandas frame of the user's `X`, for a suggested fix to start with.
     """
 
     def __init__(
-        self, table: Any, keys: list | None, to_pandas: str, positions: list[int] | None = None
+        self, table: Any, keys: Sequence, to_pandas: str = "", positions: Sequence = ()
     ) -> None:
         self.table = table
         self.keys = keys
         self.to_pandas = to_pandas
-        self.positions = positions
+        self.positions = positions or range(len(keys))
         self.n_rows = table.shape[0]
-        self.n_columns = table.shape[1] if keys is None else len(keys)
+        if not (self.n_rows and keys):
+            hint = "" if keys else " Was its file read with the right `sep`?"
+            raise ValueError(
+                f"Found array with 0 {'feature' if self.n_rows else 'sample'}(s) (shape="
+                f"{table.shape}) while a minimum of 1 is required.{hint}"
+            )
 
-    def key(self, position: int) -> Any:
-        return position if self.keys is None else self.keys[position]
-
-    def select(self, positions: list[int]) -> "Frame":
-        keys = [self.key(position) for position in positions]
-        if self.positions is not None:
-            positions = [self.positions[position] for position in positions]
-        return Frame(self.table, keys, self.to_pandas, positions)
+    def select(self, chosen: list[int]) -> "Frame":
+        keys = [self.keys[j] for j in chosen]
+        return Frame(self.table, keys, self.to_pandas, [self.positions[j] for j in chosen])
 
     def columns(self) -> list:
         """Each column, as an array or series of the table's own library."""
@@ -51,29 +51,26 @@ class Frame:
             every = list(table._iter_column_arrays())
         else:
             every = [column.array for _, column in table.items()]
-        return self._selected(every)
+        return [every[j] for j in self.positions]
 
     def lists(self) -> list:
         """Each column, as Python values."""
-        if nw.dependencies.is_polars_dataframe(self.table):
-            return self._selected(list(zip(*self.table.rows(), strict=True)))
-        return [_as_list(column) for column in self.columns()]
-
-    def _selected(self, every: list) -> list:
-        return every if self.positions is None else [every[j] for j in self.positions]
+        if not nw.dependencies.is_polars_dataframe(self.table):
+            return [_as_list(column) for column in self.columns()]
+        every = list(zip(*self.table.rows(), strict=True))
+        return [every[j] for j in self.positions]
 
     def numbers(self, any_dtype: bool = False) -> Any:
-        """The table as one numeric array, if it is such an array or a pandas frame of numbers.
+        """The whole table as one array, if it is an array or a pandas frame of plain numbers.
 
-        With `any_dtype`, the frame is converted without first asking if its dtypes are plain.
+        With `any_dtype`, a frame is converted without first asking if its dtypes are plain.
         """
-        table = self.table
-        if isinstance(table, pd.DataFrame) and self.positions is None:
+        table = self.table if isinstance(self.positions, range) else None
+        if isinstance(table, pd.DataFrame):
             dtypes = () if any_dtype else set(table.dtypes.tolist())
             if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
                 table = table.to_numpy()
-        is_plain = isinstance(table, ARRAYS) and table.dtype.kind in "fiu"
-        return table if is_plain and self.positions is None else None
+        return table if isinstance(table, ARRAYS) and table.dtype.kind in "fiu" else None
 
 
 def _as_list(column: Any) -> list:
@@ -86,21 +83,10 @@ def _as_list(column: Any) -> list:
 
 def open_frame(X: Any) -> Frame:
     """Wrap a table of at least one row and one column, or say why `X` is not one."""
-    frame = _wrap(X)
-    if not (frame.n_rows and frame.n_columns):
-        hint = "" if frame.n_columns else " Was its file read with the right `sep`?"
-        raise ValueError(
-            f"Found array with 0 {'feature' if frame.n_rows else 'sample'}(s) (shape="
-            f"{frame.table.shape}) while a minimum of 1 is required.{hint}"
-        )
-    return frame
-
-
-def _wrap(X: Any) -> Frame:
     if isinstance(X, ARRAYS):
         return _wrap_array(X)
     if isinstance(X, pd.DataFrame):
-        return Frame(X, X.columns.tolist(), "")
+        return Frame(X, X.columns.tolist())
     if isinstance(X, list | tuple):
         return _wrap_rows(X)
     if issparse(X):
@@ -127,14 +113,15 @@ def _wrap(X: Any) -> Frame:
 
 
 def _wrap_array(X: Any, keys: list | None = None) -> Frame:
+    to_pandas = "X = pd.DataFrame(X)"
     if X.dtype.names and X.ndim == 1:
-        keys = list(X.dtype.names)
-        X = pd.DataFrame(X)
-    elif X.ndim != 2 or X.dtype.kind == "c":
+        return Frame(pd.DataFrame(X), list(X.dtype.names), to_pandas)
+    if X.ndim != 2 or X.dtype.kind == "c":
         check_array(X, dtype=None, ensure_all_finite=False, input_name="X")  # for its refusal
-    elif isinstance(X, np.ma.MaskedArray):
+    if isinstance(X, np.ma.MaskedArray):
         X = np.where(X.mask, np.nan, X.data if X.dtype.kind in "fiu" else X.data.astype(object))
-    return Frame(np.asarray(X) if isinstance(X, np.ndarray) else X, keys, "X = pd.DataFrame(X)")
+    table = X if isinstance(X, SparseValues) else np.asarray(X)
+    return Frame(table, keys or range(X.shape[1]), to_pandas)
 
 
 def _wrap_rows(rows: Sequence) -> Frame:

@@ -49,18 +49,7 @@ def first_row_hint(columns: list[Cells]) -> str:
     return f"The word at fault is in the first row of X. {FIRST_ROW}" if is_suspect else ""
 
 
-def check_values(
-    frame: Frame, values: np.ndarray, columns: tuple[Column, ...], has_last_row: bool
-) -> None:
-    """Refuse data read as a header, row numbers or totals, once the columns are learnt."""
-    if len(values) >= MIN_ROWS:
-        _refuse_data_as_header(values, columns)
-        _refuse_row_numbers(frame, values, columns)
-        if has_last_row:
-            _refuse_totals(values, columns)
-
-
-def _refuse_data_as_header(values: np.ndarray, columns: tuple[Column, ...]) -> None:
+def refuse_data_as_header(values: np.ndarray, columns: tuple[Column, ...]) -> None:
     """Refuse a table whose column names would pass for one more of its rows."""
     names = [column.name for column in columns]
     numbers = as_floats(Labels(np.arange(len(names)), names), NUMBERS)
@@ -87,11 +76,11 @@ def _refuse_data_as_header(values: np.ndarray, columns: tuple[Column, ...]) -> N
         )
 
 
-def _refuse_row_numbers(frame: Frame, values: np.ndarray, columns: tuple[Column, ...]) -> None:
+def refuse_row_numbers(frame: Frame, values: np.ndarray, columns: tuple[Column, ...]) -> None:
     """Refuse the index that `to_csv` writes by default, read back as a feature."""
     unnamed = [j for j, c in enumerate(columns) if INDEX.fullmatch(c.name) and not c.empty]
     numeric = [j for j in unnamed if columns[j].family == NUMBERS]
-    if keys := [frame.key(j) for j in numeric if (values[:, j] == np.floor(values[:, j])).all()]:
+    if keys := [frame.keys[j] for j in numeric if (values[:, j] == np.floor(values[:, j])).all()]:
         fix = "; ".join(filter(None, [frame.to_pandas, f"X = X.drop(columns={keys})"]))
         raise ValueError(
             f"Row numbers, which to_csv writes with no heading, seem to fill {show(*keys)} of X. "
@@ -99,7 +88,7 @@ def _refuse_row_numbers(frame: Frame, values: np.ndarray, columns: tuple[Column,
         )
 
 
-def _refuse_totals(values: np.ndarray, columns: tuple[Column, ...]) -> None:
+def refuse_totals(values: np.ndarray, columns: tuple[Column, ...]) -> None:
     """Refuse a table whose last row adds up the others."""
     last = values[-1]
     above = values[:-1]

@@ -45,15 +45,9 @@ def meaning(value: Any) -> Any:
     return value
 
 
-def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
-    """The level for each `spelling`, written as most of its rows write it."""
-    rarest_first = sorted(sorted(counts, reverse=True), key=counts.__getitem__)
-    return {spelling(text): tidy(text) for text in rarest_first}
-
-
 def find_clash(texts: Iterable[str]) -> list[str]:
-    """The first group of texts that differ only by case, outer spaces or encoding, if any."""
-    groups = group_by(dict.fromkeys(texts), lambda text: tidy(text).casefold())
+    """The first group of texts that differ only by case or in their `spelling`, if any."""
+    groups = group_by(dict.fromkeys(texts), lambda text: spelling(text).casefold())
     return next((group for group in groups.values() if len(group) > 1), [])
 
 
@@ -87,6 +81,8 @@ class LevelMatcher:
             found = self._look_up(str(value), tidy) or self._look_up(str(value), spelling)
             if found or self._is_text:  # as text, "1.10" and "1.1" are different codes
                 return found
+            if spelling(str(value)) in BOOLEANS and not self.codes.keys() <= {0, 1}:
+                return []  # "yes" is not the first of 1, 2, 3
         return self._look_up(value, meaning)
 
     def code(self, value: Any) -> float:

@@ -13,18 +13,18 @@ from treeshelf.table.schema import Schema
 def learn_names(frame: Frame) -> tuple[list[str], bool]:
     """The columns' names as text, and whether the user gave them."""
     if _is_unnamed(frame):
-        return [f"x{position}" for position in range(frame.n_columns)], False
-    names = [str(key) for key in frame.keys or ()]
+        return [f"x{key}" for key in frame.keys], False
+    names = [str(key) for key in frame.keys]
     _refuse_repeats(frame, names, set(names))
     return names, True
 
 
 def match_columns(frame: Frame, schema: Schema, owner: str) -> Frame:
     """The schema's columns, in its order: by name if both have names, otherwise by position."""
-    wanted = schema.names
-    if frame.keys == wanted:
-        return frame
-    if schema.named and frame.keys is not None:
+    if schema.named and not isinstance(frame.keys, range):
+        wanted = schema.names
+        if frame.keys == wanted:
+            return frame
         names = [str(key) for key in frame.keys]
         positions = {name: position for position, name in enumerate(names)}
         absent = [name for name in wanted if name not in positions]
@@ -37,12 +37,12 @@ def match_columns(frame: Frame, schema: Schema, owner: str) -> Frame:
                 f"X lacks columns that {owner} was fitted on: {absent}. Its others are: {extra}. "
                 f"Rename them, or say that the values are unknown:\n    X[{absent}] = None"
             )
-    if frame.n_columns != len(wanted):
+    if len(frame.keys) != len(schema.columns):
         raise ValueError(
-            f"X has {frame.n_columns} features, but {owner} is expecting {len(wanted)} features "
-            "as input."
+            f"X has {len(frame.keys)} features, but {owner} is expecting {len(schema.columns)} "
+            "features as input."
         )
-    if not _is_unnamed(frame) and set(frame.keys or ()) == set(range(frame.n_columns)):
+    if not _is_unnamed(frame) and set(frame.keys) == set(range(len(frame.keys))):
         raise ValueError(
             f"The columns of X are numbered out of order, and {owner} knows them by position. "
             "Pass X.sort_index(axis=1) to go by their numbers, or X.to_numpy() to go by position."
@@ -50,48 +50,44 @@ def match_columns(frame: Frame, schema: Schema, owner: str) -> Frame:
     if schema.named:
         warn(
             f"X does not have valid feature names, but {owner} was fitted with feature names. "
-            f"Its columns are taken to be {show(*wanted)}, in that order."
+            f"Its columns are taken to be {show(*schema.names)}, in that order."
         )
     return frame
 
 
 def listed_positions(categorical_features: Any, names: list[str], frame: Frame) -> set[int]:
     """The positions of the columns given as names, as positions or as a boolean mask."""
-    if categorical_features is None:
-        return set()
-    if np.ndim(categorical_features) == 0 and not isinstance(categorical_features, set):
-        default = categorical_features == "from_dtype"  # scikit-learn's name for what we do anyway
-        categorical_features = [] if default else [categorical_features]
-    entries = list(categorical_features)
+    if categorical_features is None or str(categorical_features) == "from_dtype":
+        return set()  # "from_dtype" is scikit-learn's name for what happens anyway
+    is_one = np.isscalar(categorical_features)
+    entries = [categorical_features] if is_one else list(categorical_features)
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != len(names):
             raise ValueError(f"As a mask, categorical_features needs {len(names)} entries.")
         return set(np.flatnonzero(entries).tolist())
     positions = {name: position for position, name in enumerate(names)}
-    positions |= {str(key): position for position, key in enumerate(frame.keys or ())}
-    found = [_position(entry, positions, len(names)) for entry in entries]
-    if unknown := [entry for entry, at in zip(entries, found, strict=True) if at is None]:
+    positions |= {str(key): position for position, key in enumerate(frame.keys)}
+    return {_position(entry, positions, names) for entry in entries}
+
+
+def _position(entry: Any, positions: dict[str, int], names: list[str]) -> int:
+    by_name = positions.get(str(entry))
+    is_position = isinstance(entry, int | np.integer) and -len(names) <= entry < len(names)
+    if by_name is None and not is_position:
         raise ValueError(
-            f"categorical_features lists {unknown}, which X lacks. Give positions from 0 to "
+            f"categorical_features lists {entry!r}, which X lacks. Give positions from 0 to "
             f"{len(names) - 1}, or names such as {show(*names)}."
         )
-    return {position for position in found if position is not None}
-
-
-def _position(entry: Any, positions: dict[str, int], n_columns: int) -> int | None:
-    by_name = positions.get(str(entry))
-    if not isinstance(entry, int | np.integer) or not -n_columns <= entry < n_columns:
-        return by_name
-    if by_name not in (None, entry):
+    if is_position and by_name not in (None, entry):
         raise ValueError(
             f"In categorical_features, {entry} is both a position and another column's name. "
             f"Give names as text: '{entry}'."
         )
-    return int(entry) % n_columns
+    return int(entry) % len(names) if by_name is None else by_name
 
 
 def _is_unnamed(frame: Frame) -> bool:
-    return frame.keys is None or frame.keys == list(range(frame.n_columns))
+    return isinstance(frame.keys, range) or frame.keys == list(range(len(frame.keys)))
 
 
 def _refuse_repeats(frame: Frame, names: list[str], wanted: set[str]) -> None:

@@ -116,10 +116,11 @@ class Schema:
 
     def to_json(self) -> str:
         """The schema as JSON text, from which `from_json` restores it."""
-        columns = [column.__getstate__() for column in self.columns]
-        for column in columns:
-            column["levels"] = [_tag_infinity(level) for level in column["levels"]]
-        return json.dumps({"named": self.named, "columns": columns}, default=tag_level)
+        columns = [
+            column.__getstate__() | {"levels": [tag_level(level) for level in column.levels]}
+            for column in self.columns
+        ]
+        return json.dumps({"named": self.named, "columns": columns})
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -128,16 +129,14 @@ class Schema:
         return cls(tuple(columns), saved["named"])
 
 
-def tag_level(level: Any) -> dict[str, Any]:
+def tag_level(level: Any) -> Any:
+    """The level, or if JSON lacks its type, an object whose one key names that."""
     if isinstance(level, pd.Interval):
         ends = pd.Index([level.left, level.right]).tolist()
-        return {"interval": [*(_tag_infinity(end) for end in ends), level.closed]}
-    return {"date" if isinstance(level, pd.Timestamp) else "timedelta": level.isoformat()}
-
-
-def _tag_infinity(end: Any) -> Any:
-    """JSON has no infinity, but `pd.cut` makes intervals that end there."""
-    return {"float": str(end)} if end in (-math.inf, math.inf) else end
+        return {"interval": [*map(tag_level, ends), level.closed]}
+    if isinstance(level, pd.Timestamp | pd.Timedelta):
+        return {"date" if isinstance(level, pd.Timestamp) else "timedelta": level.isoformat()}
+    return {"float": str(level)} if level in (-math.inf, math.inf) else level
 
 
 def untag_level(saved: dict[str, Any]) -> Any:

@@ -67,7 +67,4 @@ def plain(value: Any) -> Any:
             return value.decode(errors="backslashreplace")
         case uuid.UUID():
             return str(value)
-    raise TypeError(
-        "Each value of the argument must be a string, a number, a boolean or a date, "
-        f"not a {type(value).__name__} such as {value!r:.60}."
-    )
+    raise TypeError(f"it holds a {type(value).__name__} such as {value!r:.60}")
