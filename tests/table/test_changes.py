@@ -63,6 +63,7 @@ def test_a_value_that_can_be_only_one_thing(fitted, new, expected, copies):
         ([1.0], ["3+"], [nan], "should hold numbers"),
         (NAIVE, ["soon"], [nan], "should hold dates"),
         (["01", "1", "02"], [1, 2], [nan, 1], "several levels"),
+        (pd.Categorical(["Oak", "oak"]), ["OAK", "oak "], [nan, 1], "several levels"),
         (["Male", "Female"], ["M", "F"] * 5, [nan] * 10, "none of the levels"),
         (["Male", "Female"], [1], [nan], "none of the levels"),
     ],
@@ -84,6 +85,7 @@ def test_new_levels_matter_only_in_a_column_that_the_model_uses():
     ("fitted", "new", "readings"),
     [
         (["F", "M"], ["m", "F"], [[1, 0], [nan, 0]]),
+        (["Na", "bB", "Cu"], ["BB ", "CU"], [[2, 0], [nan, nan]]),
         ([1.0], ["$1,200.50", "3"], [[1200.5, 3]]),
         ([1.0], [dt.timedelta(minutes=1)], [[60]]),
         ([1.0], NAIVE, [[nan]]),

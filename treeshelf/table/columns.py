@@ -144,16 +144,17 @@ def _review_levels(
     unread: Labels, is_all: bool, column: Column, is_used: Callable[[], bool]
 ) -> Fault | None:
     labels = [label for label in unread.used() if str(label).strip()]
-    codes = [tidy(v) for v in labels if isinstance(v, str) and is_letter_code(tidy(v))]
-    if codes and not (column.verbatim or unread.declared):
-        known = {level.casefold(): level for level in column.levels if isinstance(level, str)}
-        if respelt := {code: known[code.casefold()] for code in codes if code.casefold() in known}:
+    matcher = column.matcher
+    if not (column.verbatim or unread.declared):
+        codes = filter(is_letter_code, (tidy(v) for v in labels if isinstance(v, str)))
+        cases = {c: (c.upper(), c.lower(), c.title(), c.title().swapcase()) for c in codes}
+        if respelt := {c: case for c in cases for case in cases[c] if matcher.candidates(case)}:
             fixes = {
                 "with the known codes": f"{{}}.str.strip().replace({respelt!r})",
                 "with these as new levels": "{}.astype('category')",
             }
             return Fault("Codes that differ only by case from known ones", show(*respelt), fixes)
-    if doubtful := [label for label in labels if column.matcher.candidates(label)]:
+    if matcher.has_ties() and (doubtful := list(filter(matcher.candidates, labels))):
         _warn(column, "has values that could each be several levels", doubtful)
     elif labels and is_all:
         is_retyped = (family_of(labels[0]) == TEXT) != (family_of(column.levels[0]) == TEXT)

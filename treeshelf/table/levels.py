@@ -78,12 +78,18 @@ class LevelMatcher:
         if value in self.codes:
             return [self.codes[value]]
         if isinstance(value, str | pd.Interval):
-            found = self._look_up(str(value), tidy) or self._look_up(str(value), spelling)
+            found = self._look_up(str(value), spelling)
+            if len(found) > 1:
+                found = self._look_up(str(value), tidy) or found
             if found or self._is_text:  # as text, "1.10" and "1.1" are different codes
                 return found
             if spelling(str(value)) in BOOLEANS and not self.codes.keys() <= {0, 1}:
                 return []  # "yes" is not the first of 1, 2, 3
         return self._look_up(value, meaning)
+
+    def has_ties(self) -> bool:
+        """Whether several levels share a key in any index that has been used so far."""
+        return any(len(index) < len(self._levels) for index in list(self._indexes.values()))
 
     def code(self, value: Any) -> float:
         """The index of the value's level, or NaN."""
