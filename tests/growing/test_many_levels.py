@@ -44,3 +44,33 @@ def test_two_columns_that_matter_only_together_are_learnt():
     y = (rng.permutation(20)[X[:, 0]] + rng.permutation(20)[X[:, 1]]) % 2
     forest = ts.ForestRegressor(10, categorical_features=[0, 1], random_state=0)
     assert forest.fit(X, y).score(X, y) > 0.95
+
+
+def shops(n_rows, n_shops, effect):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(n_shops, size=n_rows), rng.normal(size=n_rows)])
+    effects = effect * rng.normal(size=n_shops)
+    return X, effects[X[:, 0].astype(int)] + X[:, 1] + rng.normal(size=n_rows)
+
+
+@pytest.mark.parametrize("effect", [0, 1])
+def test_the_out_of_bag_score_is_that_of_new_rows(effect):
+    X, y = shops(8000, 600, effect)
+    forest = ts.ForestRegressor(60, categorical_features=[0], oob_score=True, random_state=0)
+    forest.fit(X[:2000], y[:2000])
+    assert forest.oob_score_ == pytest.approx(forest.score(X[2000:], y[2000:]), abs=0.05)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+def test_a_tree_routes_its_bag_as_it_grew_and_is_the_same_on_any_thread(n_classes):
+    X, y = shops(600, 30, effect=2)
+    X[::11, 0] = np.nan
+    kind = ts.ForestClassifier if n_classes else ts.ForestRegressor
+    y = y.argsort().argsort() * n_classes // len(y) if n_classes else y
+    forest = kind(4, categorical_features=[0], random_state=0).fit(X, y)
+    for index, model in enumerate(forest.estimators_):
+        tree = model.tree_
+        weights = np.bincount(model.apply(X), forest.bag_weights(index), tree.n_nodes)
+        assert weights[tree.is_leaf].tolist() == tree.weight[tree.is_leaf].tolist()
+    expected = forest.predict(X)
+    assert (forest.set_params(n_jobs=2).fit(X, y).predict(X) == expected).all()

@@ -95,6 +95,60 @@ def test_working_agrees_with_the_tree_at_every_node(criterion, missing):
         assert ts.working(model, X, y, node).verdict.endswith("This is the tree's test.")
 
 
+def chessboard(n_repeats):
+    """Two columns of 20 levels, neither of which says anything about the target by itself."""
+    rng = np.random.default_rng(0)
+    X = np.tile(np.indices((20, 20)).reshape(2, -1).T, (n_repeats, 1))
+    return X, (rng.permutation(20)[X[:, 0]] + rng.permutation(20)[X[:, 1]]) % 2
+
+
+@pytest.mark.parametrize("n_repeats", [1, 3])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"criterion": "error"}, {"missing": "surrogate"}, {"categorical_split": "one_vs_rest"}],
+    ids=str,
+)
+def test_a_full_tree_learns_two_columns_that_matter_only_together(options, n_repeats):
+    X, y = chessboard(n_repeats)
+    X = np.column_stack([np.arange(len(y)), X])
+    model = ts.CARTClassifier(categorical_features=[0, 1, 2], **options).fit(X, y)
+    assert model.score(X, y) == 1
+    assert 0 not in model.tree_.feature
+
+
+def test_a_pruned_tree_finds_them_through_noise():
+    X, truth = chessboard(8)
+    y = truth + np.random.default_rng(1).normal(0, 0.5, len(truth))
+    model = ts.CARTRegressor(prune="1se", cv=3, categorical_features=[0, 1]).fit(X, y)
+    assert model.score(X, truth) > 0.9
+
+
+def test_a_full_tree_parts_any_two_rows_whose_levels_recur():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(200) // 2, rng.permutation(200) // 2])
+    X = np.unique(X, axis=0)
+    y = rng.normal(size=len(X))
+    assert ts.CARTRegressor(categorical_features=[0, 1]).fit(X, y).get_n_leaves() == len(X)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_split_of_many_levels_gains_at_least_what_their_codes_would(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.permutation(90)[:, None] // 3
+    y = rng.normal(size=90) + X[:, 0] / 20
+    as_levels = ts.CARTRegressor(max_depth=1, categorical_features=[0]).fit(X, y)
+    assert as_levels.score(X, y) >= ts.CARTRegressor(max_depth=1).fit(X, y).score(X, y) - 1e-12
+
+
+def test_working_says_why_a_cut_beat_the_best_subset():
+    X, y = chessboard(1)
+    model = ts.CARTClassifier(categorical_features=[0, 1]).fit(X, y)
+    assert "along the levels' own order" in " ".join(ts.working(model, X, y).text.split())
+    for node in range(12):
+        verdict = ts.working(model, X, y, node).verdict
+        assert verdict.endswith("This is the tree's test.") != model.tree_.is_leaf[node]
+
+
 def test_gini_breaks_the_tie_when_no_split_lowers_the_error_rate():
     X = np.arange(12.0)[:, None]
     y = np.array([0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0])

@@ -65,7 +65,7 @@ class ForestClassifier(Classifier, Forest):
     max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
         As in `CARTClassifier`. A row that is drawn twice counts as one row of weight 2.
     min_impurity_decrease, max_leaf_nodes, categorical_features, categorical_split
-        As in `CARTClassifier`, but a column of more than 10 levels is split along an order
+        As in `CARTClassifier`, but a column of more than 12 levels is split along an order
         drawn for each tree, unless its best subset holds up on held-out rows.
         Every subset is tried only up to 6 levels.
     monotonic_cst : dict, or array-like of shape (n_features,), optional

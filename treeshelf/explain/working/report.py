@@ -58,7 +58,7 @@ class Working:
     scores : pandas.DataFrame
         Each feature's best split, unrounded: `gain` (`decrease` for CART) and `threshold`, and
         for C4.5 `penalty`, `split_information` and `gain_ratio`. Empty if none was tried.
-        A column of many levels shows the decrease that holds up on held-out rows.
+        A subset of many levels shows the decrease that holds up on held-out rows.
     winner : str or None
         The feature that the rules choose on these rows.
     verdict : str
