@@ -1,6 +1,6 @@
 """Where rows go in fitted trees, and what they find there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from joblib import effective_n_jobs
 from scipy.sparse import csr_array, issparse
 
 from treeshelf.class_choice import first_best
-from treeshelf.kernels.predict.keys import make_keys
+from treeshelf.kernels.predict.keys import make_keys, sparse_keys
 from treeshelf.kernels.predict.packing import pack
 from treeshelf.kernels.predict.steps import PackedTrees
 from treeshelf.kernels.predict.traverse import add_outputs, find_stops, list_shares, new_scratch
@@ -61,7 +61,8 @@ class Router:
     ) -> np.ndarray:
         """The trees' mean class shares, votes or target, of shape (rows, outputs)."""
         totals = self.total_output(values, votes, n_jobs)
-        totals /= len(self.trees)
+        if len(self.trees) > 1:
+            totals /= len(self.trees)
         return totals
 
     def total_output(
@@ -74,9 +75,9 @@ class Router:
         totals = np.zeros((len(values), n_outputs))
 
         def add(rows: slice) -> None:
-            keys = make_keys(values[rows], packed.n_levels)
             scratch = new_scratch(n_outputs, router._most_leaves)
-            add_outputs(packed, keys, votes, scratch, totals[rows])
+            for first, keys in router._keys(values, rows):
+                add_outputs(packed, keys, votes, scratch, totals[first:])
 
         run_all(add, router._blocks(values, n_jobs), n_jobs)
         return totals
@@ -88,8 +89,9 @@ class Router:
         stops = np.empty((len(self.trees), len(values)), np.int64)
 
         def find(rows: slice) -> None:
-            keys = make_keys(values[rows], packed.n_levels)
-            find_stops(packed, keys, new_scratch(1, 1), stops, rows.start)
+            scratch = new_scratch(1, 1)
+            for first, keys in router._keys(values, rows):
+                find_stops(packed, keys, scratch, stops, first)
 
         run_all(find, router._blocks(values, n_jobs), n_jobs)
         if len(packed.details):
@@ -99,12 +101,20 @@ class Router:
                     nodes[is_shared] = _first_largest(leaf_shares(tree, values[is_shared]))
         return stops.T
 
+    def _keys(self, values: Any, rows: slice) -> Iterable[tuple[int, np.ndarray]]:
+        """The keys of a block, in one or more parts, each with the place of its first row."""
+        if isinstance(values, SparseValues):
+            return ((rows.start + first, keys) for first, keys in sparse_keys(values.matrix[rows]))
+        return [(rows.start, make_keys(values[rows], self.packed.n_levels))]
+
     def _blocks(self, values: np.ndarray, n_jobs: int | None) -> list[slice]:
         """Blocks of rows, each of which goes down every tree.
 
         Each block fetches all the trees from memory again, so large trees want large blocks.
         """
         n_rows, n_features = values.shape
+        if n_rows == 1:
+            return [slice(0, 1)]
         n_steps = len(self.packed.steps)
         size = BLOCK_ROWS
         if n_rows > BLOCK_ROWS and len(self.trees) > 1:
@@ -112,7 +122,8 @@ class Router:
             steps_per_tree = n_steps // len(self.trees)
             size = max(min(steps_per_tree, rows_per_thread), BLOCK_ROWS)
         most_cells = min(max(2 * n_steps, FEW_CELLS), MAX_CELLS)  # a step is as big as two cells
-        size = max(min(size, most_cells // n_features), 1)
+        if not isinstance(values, SparseValues):
+            size = max(min(size, most_cells // n_features), 1)
         return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
@@ -164,8 +175,8 @@ def leaf_shares(tree: Tree, values: np.ndarray) -> csr_array:
     nodes = np.empty(room, np.int64)
     shares = np.empty(room)
     parts = []
-    for rows in router._blocks(values, None):
-        keys = make_keys(values[rows], router.packed.n_levels)
+    blocks = router._blocks(values, None)
+    for _, keys in (part for rows in blocks for part in router._keys(values, rows)):
         while len(keys):
             n_done = list_shares(router.packed, keys, ends, nodes, shares)
             n_listed = ends[n_done - 1]

@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 from tests.support.hand_trees import chain, hand_model, split
 from treeshelf import routing
+from treeshelf.kernels.predict import keys
 from treeshelf.routing import Router, leaf_shares, leaves, node_shares, tree_output
 from treeshelf.table.schema import Column
+from treeshelf.table.sparse import SparseValues
 from treeshelf.tree import LEVEL, SHARED
 
-N_LEVELS = {2: 4, 3: 61, 4: 300, 5: 63}  # features 0 and 1 are numbers
+N_LEVELS = {2: 4, 3: 55, 4: 300, 5: 63}  # features 0 and 1 are numbers
 KINDS = {
     "numbers": {"features": [0, 1]},
     "subsets": {"features": [0, 2, 3]},
@@ -120,7 +123,7 @@ def test_a_mixed_forest_averages_and_votes_block_by_block(n_rows, n_jobs, monkey
 
 
 @pytest.mark.parametrize("missing", [0, 1])
-@pytest.mark.parametrize("n_listed", [1, 31, 32, 33, 60, 61, 62, 63, 64, 65, 200])
+@pytest.mark.parametrize("n_listed", [1, 31, 32, 33, 54, 55, 56, 57, 61, 62, 63, 64, 65, 200])
 def test_every_level_finds_its_bit_at_the_edges_of_masks(n_listed, missing):
     values = np.append(np.arange(300.0), np.nan)[:, None]
     for odd_one in (0, n_listed // 2, n_listed - 1):
@@ -130,6 +133,22 @@ def test_every_level_finds_its_bit_at_the_edges_of_masks(n_listed, missing):
             want = [1 + test.get(level, missing) for level in range(301)]
             assert_array_equal(Router([tree]).leaves(values)[:, 0], want)
             assert_array_equal(leaves(tree, values), want)
+
+
+@pytest.mark.parametrize("n_cells", [1, 14, 1000])
+def test_sparse_rows_leave_nothing_behind_for_the_next(n_cells, monkeypatch):
+    monkeypatch.setattr(routing, "BLOCK_ROWS", 40)
+    monkeypatch.setattr(keys, "SPARSE_CELLS", n_cells)
+    rng = np.random.default_rng(n_cells)
+    trees = [random_tree(rng, features=[0, 1], shares=shares) for shares in (False, True, False)]
+    values = np.where(rng.random((100, 6)) < 0.5, random_rows(rng, 100, 0.2), 0.0)
+    values[40:80] = 0  # a block with no entries
+    sparse = SparseValues(csr_array(values))
+    ended = [walk(tree, values) * tree.is_leaf for tree in trees]
+    want = sum(shares @ tree.value for shares, tree in zip(ended, trees, strict=True))
+    assert_allclose(Router(trees).total_output(sparse, n_jobs=2), want)
+    assert_array_equal(Router(trees).leaves(sparse), Router(trees).leaves(values))
+    assert_allclose(leaf_shares(trees[1], sparse).toarray(), ended[1])
 
 
 def test_small_trees_packed_together_keep_their_own_masks():

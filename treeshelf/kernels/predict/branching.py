@@ -14,7 +14,7 @@ from treeshelf.kernels.predict.steps import (
     FLAG_BITS,
     LOOK_UP,
     LOOK_UP_MISSING,
-    MISSING_RIGHT_BIT,
+    MISSING_RIGHT,
     SHIFT,
     PackedTrees,
 )
@@ -30,8 +30,8 @@ def next_step(steps: np.ndarray, node: int, keys: np.ndarray, start: int) -> int
     test = i64(step["test"])
     key = keys[unsigned(start + (test >> FLAG_BITS))]
     number = step["number"] << (key & test & SHIFT)  # only a mask is shifted
-    # Taking 1 from a missing key wraps it round, from the least integer to the greatest.
-    key -= (test >> MISSING_RIGHT_BIT) & 1
+    # Taking anything from a missing key, the least integer, wraps it round to a huge one.
+    key -= test & MISSING_RIGHT
     return i64(step["child"]) + i64(number < key)
 
 

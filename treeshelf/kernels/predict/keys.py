@@ -7,9 +7,11 @@
 Feature j is in column j + 1 of the keys. Column 0 is always missing: leaves test it.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from treeshelf.kernels.dtypes import i64
 from treeshelf.kernels.jit import inlined, nonallocating_kernel
@@ -17,6 +19,7 @@ from treeshelf.kernels.jit import inlined, nonallocating_kernel
 MISSING_KEY = -(2**63)
 MAGNITUDE = 2**63 - 1  # a float's bits, without its sign
 INFINITY = 0x7FF << 52  # any greater magnitude is a NaN
+SPARSE_CELLS = 2**17  # of a sparse table are made dense at a time
 
 
 def make_keys(values: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
@@ -27,6 +30,26 @@ def make_keys(values: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
     keys = cells.view(np.int64)
     _convert(cells, n_levels[: values.shape[1]], keys, keys.ravel())
     return keys
+
+
+def sparse_keys(matrix: csr_array) -> Iterator[tuple[int, np.ndarray]]:
+    """The keys of a few rows of numbers at a time, each with the place of its first row.
+
+    Zero's key is 0. So one array serves throughout, and only the entries are written and erased.
+    """
+    n_rows, n_features = matrix.shape
+    size = min(max(SPARSE_CELLS // n_features, 1), n_rows)
+    keys = np.zeros((size, n_features + 1), np.int64)
+    keys[:, 0] = MISSING_KEY
+    row_starts = np.arange(n_rows) % size * keys.shape[1] + 1
+    places = np.repeat(row_starts, np.diff(matrix.indptr)) + matrix.indices
+    entry_keys = make_keys(matrix.data[None, :], np.zeros(0, np.int64))[0, 1:]
+    for first in range(0, n_rows, size):
+        stop = min(first + size, n_rows)
+        entries = slice(matrix.indptr[first], matrix.indptr[stop])
+        keys.ravel()[places[entries]] = entry_keys[entries]
+        yield first, keys[: stop - first]
+        keys.ravel()[places[entries]] = 0
 
 
 @inlined

@@ -21,6 +21,7 @@ from treeshelf.kernels.predict.steps import (
     MIXED,
     STEP,
     PackedTrees,
+    join_arrays,
 )
 from treeshelf.tree import SHARED, Tree
 
@@ -49,12 +50,12 @@ def pack(trees: Sequence[Tree]) -> PackedTrees:
         roots=starts,
         ends=np.append(starts[1:], n_steps),
         mean_depths=np.array([_mean_depth(tree) for tree in trees], np.int64),
-        steps=np.concatenate(all_steps),
+        steps=join_arrays(all_steps),
         n_levels=n_levels,
         mixtures=np.concatenate(mixtures),
         details=_details(trees, starts, n_steps) if needs_details else np.empty(0, DETAIL),
-        levels=np.concatenate([trees[0].levels[:0], *(tree.levels for tree in detailed)]),
-        surrogates=np.concatenate([trees[0].surrogates[:0], *(t.surrogates for t in detailed)]),
+        levels=join_arrays([trees[0].levels[:0], *(tree.levels for tree in detailed)]),
+        surrogates=join_arrays([trees[0].surrogates[:0], *(t.surrogates for t in detailed)]),
     )
 
 
@@ -86,7 +87,7 @@ def _join(trees: Sequence[Tree]) -> tuple[Tree, np.ndarray]:
     """The trees' arrays end to end, with the nodes renumbered; and where each tree starts."""
     if len(trees) == 1:
         return trees[0], np.zeros(1, np.int64)
-    joined = Tree(*map(np.concatenate, zip(*trees, strict=True)))
+    joined = Tree(*map(join_arrays, zip(*trees, strict=True)))
     sizes = [tree.n_nodes for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
     joined.first_child[:] += np.repeat(starts, sizes)
@@ -108,7 +109,7 @@ def _pack_nodes(
     flags = (tree.feature.astype(np.int64) + 1) << FLAG_BITS | missing_right * MISSING_RIGHT
     needs_details = np.flatnonzero(~is_plain & ~is_leaf)
     flags[needs_details] |= np.where(on_levels[needs_details], LOOK_UP, LOOK_UP_MISSING)
-    number = ordered(tree.threshold.view(np.int64)) - missing_right
+    number = ordered(tree.threshold.view(np.int64)) - (flags & MISSING_RIGHT)
     child = tree.first_child.astype(np.int64)
 
     leaves = np.flatnonzero(is_leaf)

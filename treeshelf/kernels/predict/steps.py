@@ -4,7 +4,7 @@
 that it reads, shifted left by FLAG_BITS, plus flags. What `number` holds depends on the node:
 
 threshold
-    The threshold's key, less 1 if MISSING_RIGHT is set.
+    The threshold's key, less MISSING_RIGHT if that flag is set.
 set of levels
     A mask, with a 1 for each level that goes right (see `masks`).
 leaf
@@ -13,6 +13,7 @@ leaf
 The rarer kinds of node, with surrogates, many branches or shared rows, also have a DETAIL.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,7 @@ import numpy as np
 from treeshelf.kernels.dtypes import record_type
 
 SHIFT = 63  # the bits of the key by which a mask is shifted; none are set at a threshold
-MISSING_RIGHT_BIT = 6
-MISSING_RIGHT = 1 << MISSING_RIGHT_BIT
+MISSING_RIGHT = 64  # both a flag, and the amount that it takes from the key
 LOOK_UP = 128  # the branch must be looked up in the details
 LOOK_UP_MISSING = 256  # the same, but only if the value is missing
 FINDS_MASK = 512  # the step's children are not nodes, but further steps of the same test
@@ -38,6 +38,14 @@ DETAIL = record_type(
     missing_branch=np.int32,
     n_children=np.int32,
 )
+
+
+def join_arrays(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """`np.concatenate`, which is several times slower at records than at their bytes."""
+    dtype = arrays[0].dtype
+    if dtype.names is None:
+        return np.concatenate(arrays)
+    return np.concatenate([array.view(f"V{dtype.itemsize}") for array in arrays]).view(dtype)
 
 
 class PackedTrees(NamedTuple):
