@@ -69,12 +69,13 @@ def decision_at(tree: Tree, node: int) -> Decision:
     ThresholdSplit(feature=0, threshold=3.0, low_branch=0)
     """
     children = tree.children(node)
-    split = _split(tree, node, tree.feature[node], tree.threshold[node], low_branch=0)
+    split = _split(tree, node, tree.feature.item(node), tree.threshold.item(node), low_branch=0)
+    records = tree.surrogates_at(node) if len(tree.surrogates) else ()
     surrogates = [
         _split(tree, node, record["feature"], record["threshold"], record["low_branch"])
-        for record in tree.surrogates_at(node)
+        for record in records
     ]
-    missing_branch = int(tree.missing_branch[node])
+    missing_branch = tree.missing_branch.item(node)
     if missing_branch != SHARED:
         return Decision(children, split, surrogates, missing_branch, shares=[])
     shares = tree.weight[children] / tree.weight[node]
@@ -89,8 +90,7 @@ def decisions(tree: Tree) -> dict[int, Decision]:
 def _split(tree: Tree, node: int, feature: int, threshold: float, low_branch: int) -> Split:
     if not math.isnan(threshold):
         return ThresholdSplit(int(feature), float(threshold), int(low_branch))
-    records = tree.levels_at(node, feature)
     groups: list[list[int]] = [[] for _ in tree.children(node)]
-    for level, branch in zip(records["level"].tolist(), records["branch"].tolist(), strict=True):
+    for _, _, level, branch in tree.levels_at(node, feature).tolist():
         groups[branch].append(level)
     return LevelSplit(int(feature), groups)

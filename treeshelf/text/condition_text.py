@@ -206,6 +206,8 @@ def _ordered_bounds(condition: Condition, quote: bool) -> list[tuple[str, str]]:
 
 def _by_route(levels: dict[int, Route]) -> dict[Route, list[int]]:
     """The levels that share each route, those that get straight through first."""
+    if levels and not any(levels.values()):
+        return {(): sorted(levels)}
     groups = defaultdict(list)
     for level in sorted(levels, key=lambda level: (len(levels[level]), level)):
         groups[levels[level]].append(level)

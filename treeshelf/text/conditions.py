@@ -54,17 +54,19 @@ class Condition:
         """The values that get through this condition and then a later one."""
         levels = None
         if self.levels is not None and later.levels is not None:
-            levels = {
-                level: self.levels[level] + route
-                for level, route in later.levels.items()
-                if level in self.levels
-            }
+            levels = _followed_by(self.levels, later.levels)
         missing = None
         if self.missing is not None and later.missing is not None:
             missing = self.missing + later.missing
         low = max(self.low, later.low)
         high = min(self.high, later.high)
         return Condition(self.column, low, high, levels, missing)
+
+
+def _followed_by(first: dict[int, Route], later: dict[int, Route]) -> dict[int, Route]:
+    if later.keys() <= first.keys() and not any(first.values()):
+        return later  # the usual case, found without a loop in Python over thousands of levels
+    return {level: first[level] + route for level, route in later.items() if level in first}
 
 
 class Step(NamedTuple):
@@ -112,13 +114,12 @@ def _next_steps(tree: Tree, schema: Schema, step: Step) -> list[Step]:
     earlier = step.path.get(split.feature)
     known = _known_values(split, column, float(tree.margin[step.node]))
     routes = _missing_routes(decision)
-    unlisted = _unlisted_levels(split, column)
+    unlisted = _unlisted_levels(split, column, earlier)
 
     steps = []
     for child, condition, route in zip(decision.children, known, routes, strict=True):
-        branch = _add_missing(condition, route, unlisted)
-        if earlier:
-            branch = _drop_stopped_levels(branch, earlier)
+        arriving = _drop_stopped_levels(condition, earlier) if earlier else condition
+        branch = _add_missing(arriving, route, unlisted)
         merged = earlier & branch if earlier else branch
         steps.append(Step(child, step.depth + 1, branch, step.path | {split.feature: merged}))
     return steps
@@ -134,11 +135,13 @@ def _known_values(split: Split, column: Column, margin: float = 0.0) -> list[Con
     return [low, high] if split.low_branch == 0 else [high, low]
 
 
-def _unlisted_levels(split: Split, column: Column) -> list[int]:
+def _unlisted_levels(split: Split, column: Column, earlier: Condition | None) -> set[int]:
+    """The levels that can reach the node, and that its split does not list."""
     if not isinstance(split, LevelSplit):
-        return []
-    listed = set(split.listed())
-    return [level for level in range(len(column.levels)) if level not in listed]
+        return set()
+    if earlier is None or earlier.levels is None:
+        return set(range(len(column.levels))).difference(split.listed())
+    return set(earlier.levels).difference(split.listed())
 
 
 def _missing_routes(decision: Decision) -> list[Route | None]:
@@ -155,11 +158,13 @@ def _missing_routes(decision: Decision) -> list[Route | None]:
     ]
 
 
-def _add_missing(known: Condition, route: Route | None, unlisted: list[int]) -> Condition:
+def _add_missing(known: Condition, route: Route | None, unlisted: set[int]) -> Condition:
     """Let missing values in by `route`, and with them the levels that the split does not list."""
     if known.levels is None or route is None:
-        return replace(known, missing=route)
-    return replace(known, levels=known.levels | dict.fromkeys(unlisted, route), missing=route)
+        return Condition(known.column, known.low, known.high, known.levels, route)
+    levels = dict.fromkeys(unlisted, route)
+    levels.update(known.levels)
+    return Condition(known.column, levels=levels, missing=route)
 
 
 def _drop_stopped_levels(branch: Condition, earlier: Condition) -> Condition:
