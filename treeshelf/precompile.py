@@ -40,7 +40,7 @@ def use_cart() -> None:
     ts.CARTRegressor(max_depth=1).fit(eye_array(2000), np.arange(2000))
     for tree in (ts.CARTClassifier(missing="surrogate"), ts.CARTClassifier(prune="1se", cv=2)):
         _use_tree(tree, X, species)
-    ts.CARTRegressor(prune="1se", cv=2).fit(X, mass)
+    _use_tree(ts.CARTRegressor(prune="1se", cv=2), X, mass)
     ts.CARTRegressor(monotonic_cst={"flipper_length_mm": 1}).fit(X, mass)
     ts.ModelTreeRegressor().fit(X, mass).predict(X)
 

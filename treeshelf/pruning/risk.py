@@ -40,6 +40,7 @@ def held_out_losses(tree: Tree, rows: Rows, table: np.ndarray, is_numeric: bool)
     `table` holds each node's prediction if `is_numeric`, and else its loss on each class.
     """
     ends = np.ascontiguousarray(leaves(tree, rows.values))
+    table = np.require(table, requirements="W")  # a read-only one would be compiled for afresh
     return sum_losses(
         tree.first_child, tree.n_children, ends, rows.target, rows.weights, table, is_numeric
     )
