@@ -11,8 +11,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import treeshelf as ts
 from treeshelf import ModelTreeRegressor
-from treeshelf.model_tree.m5 import Recipe, build, prune_models
-from treeshelf.model_tree.node_models import fit_nodes
+from treeshelf.growing.cart import CARTGrower
+from treeshelf.growing.params import GrowthParams
+from treeshelf.model_tree.m5 import NodeModels, Recipe, build
+from treeshelf.model_tree.node_models import GrownTree, fit_nodes
 from treeshelf.routing import node_shares
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -99,7 +101,7 @@ def test_it_beats_cart_of_any_size(table):
 
 
 @pytest.mark.parametrize("noise", [0, 0.1])
-@pytest.mark.parametrize("period", [12, 24, 50])
+@pytest.mark.parametrize("period", [3, 5, 6, 7, 9, 12, 24, 50])
 def test_a_wave_of_many_periods_is_followed_as_well_as_cart_follows_it(period, noise):
     t = np.arange(960.0)[:, None]
     wave = np.sin(t[:, 0] * 2 * np.pi / period)
@@ -108,25 +110,86 @@ def test_a_wave_of_many_periods_is_followed_as_well_as_cart_follows_it(period, n
     assert ModelTreeRegressor().fit(t, y).score(t, wave) > cart.score(t, wave) - 0.02
 
 
-def grown(n=300):
+@pytest.mark.parametrize("noise", [0.3, 0.6])
+def test_a_noisy_weekly_wave_is_not_flattened(noise):
+    days = np.arange(365.0)[:, None]
+    wave = np.sin(days[:, 0] * 2 * np.pi / 7)
+    y = wave + noise * np.random.default_rng(0).normal(size=365)
+    cart = ts.CARTRegressor(min_samples_leaf=4).fit(days, y)
+    assert ModelTreeRegressor().fit(days, y).score(days, wave) > cart.score(days, wave) - 0.05
+
+
+def steps(X):
+    return np.array([0.0, 3, 1, 4, 0, 2, 5, 1])[(4 * X[:, 0] + 4).astype(int)]
+
+
+def checkerboard(X):
+    return 3 * (np.floor(2 * X).sum(axis=1) % 2)
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize(("signal", "n_rows"), [(steps, 60), (steps, 150), (checkerboard, 400)])
+def test_flat_pieces_are_followed_about_as_well_as_cart_follows_them(signal, n_rows, noise):
+    new = uniform(1000, 2, seed=99)
+    leads = []
+    for seed in range(8):
+        X = uniform(n_rows, 2, seed)
+        y = signal(X) + noise * np.random.default_rng(seed + 100).normal(size=n_rows)
+        models = ModelTreeRegressor(), ts.CARTRegressor(min_samples_leaf=4)
+        ours, cart = (model.fit(X, y).score(new, signal(new)) for model in models)
+        leads.append(ours - cart)
+    assert np.mean(leads) > -0.02
+
+
+@pytest.mark.parametrize("n_features", [1, 5])
+def test_pure_noise_is_not_taken_for_a_fine_signal(n_features):
+    for seed in range(5):
+        X = uniform(200, n_features, seed)
+        y = np.random.default_rng(seed + 100).normal(size=200)
+        predicted = ModelTreeRegressor().fit(X, y).predict(uniform(500, n_features, seed=99))
+        assert np.mean(predicted**2) < 0.15
+
+
+def test_smoothing_does_no_harm_on_friedmans_table():
+    X, y = make_friedman1(1600, noise=1, random_state=0)
+    new, truth = make_friedman1(2000, random_state=1)
+    default, unsmoothed = (ModelTreeRegressor(smoothing=k).fit(X, y) for k in (15, 0))
+    assert default.score(new, truth) > unsmoothed.score(new, truth) - 0.005
+
+
+def friedman(n=300):
     X, y = make_friedman1(n, 5, noise=0.5, random_state=0)
     weights = np.random.default_rng(0).uniform(0.5, 2, n)
-    cart = ts.CARTRegressor(min_samples_leaf=4).fit(X, y, weights)
-    return cart.tree_, cart.apply(X), X, np.column_stack([X, y]), weights
+    return X, np.column_stack([X, y]), weights
 
 
-def test_each_node_is_fitted_to_its_own_rows():
-    tree, leaf, X, table, weights = grown()
-    lines = fit_nodes(tree, leaf, table, weights)
-    for node, rows in enumerate(node_shares(tree, X).toarray().T > 0):
-        residuals = (table[rows] - lines.centre[node]) @ np.append(-lines.slopes[node], 1)
-        assert np.average(residuals**2, weights=weights[rows]) == pytest.approx(lines.error[node])
-        assert lines.centre[node, -1] == pytest.approx(tree.value[node, 0])
+def grow(X, table, weights):
+    ranked = ts.CARTRegressor()._read(X, table[:, -1], None).ranked()
+    grower = CARTGrower(ranked, GrowthParams(criterion="squared_error", min_samples_leaf=4))
+    return GrownTree(grower.grow(weights), grower.rows_by_leaf())
+
+
+def with_models():
+    X, table, weights = friedman()
+    grown = grow(X, table, weights)
+    return grown.tree, fit_nodes([grown], table, weights)[0], X
+
+
+def test_each_node_of_each_tree_is_fitted_to_its_own_rows():
+    X, table, weights = friedman()
+    samples = [np.arange(300) % 3 > 0, np.full(300, True)]
+    grown = [grow(X, table, weights * sample) for sample in samples]
+    fitted = fit_nodes(grown, table, weights)
+    for (tree, _), lines, sample in zip(grown, fitted, samples, strict=True):
+        for node, rows in enumerate((node_shares(tree, X).toarray().T > 0) & sample):
+            residuals = (table[rows] - lines.centre[node]) @ np.append(-lines.slopes[node], 1)
+            error = np.average(residuals**2, weights=weights[rows])
+            assert error == pytest.approx(lines.error[node])
+            assert lines.centre[node, -1] == pytest.approx(tree.value[node, 0])
 
 
 def test_pruning_equals_the_recursive_rule():
-    tree, leaf, _, table, weights = grown()
-    lines = fit_nodes(tree, leaf, table, weights)
+    tree, lines, _ = with_models()
 
     def best(node):
         n, v = tree.n_rows[node], 1 + np.count_nonzero(lines.slopes[node])
@@ -136,14 +199,14 @@ def test_pruning_equals_the_recursive_rule():
             options += [(a + b, u + v + 2, left | right)] * int(u + v + 2 < n)
         return min(options, key=lambda o: o[0] ** 0.5 * (n + o[1]) / (n - o[1]))
 
-    cut, _ = prune_models(tree, lines)
+    cut = NodeModels(tree, lines, has_slopes=True).candidate(charge=1.0, smoothing=0.0).cut
     found = set(np.flatnonzero(tree.survivors(cut) & (cut | tree.is_leaf)))
     assert found == best(0)[2] and 2 < len(found) < tree.n_leaves
 
 
 def test_the_folded_equation_equals_smoothing_up_the_path():
-    tree, leaf, X, table, weights = grown()
-    model = build(tree, fit_nodes(tree, leaf, table, weights), 15.0, Recipe(1.0))
+    tree, lines, X = with_models()
+    model = build(tree, lines, Recipe(charge=1.0, smoothing=15.0))
     tree, lines, x = model.tree, model.lines, X[0]
     own = lines.centre[:, -1] + ((x - lines.centre[:, :-1]) * lines.slopes).sum(axis=1)
     for leaf in np.flatnonzero(tree.is_leaf):
@@ -171,7 +234,7 @@ def test_nodes_hold_the_targets_mean_and_variance():
     [(1e-200, 0, 1, 0, 1e200), (1e200, 0, 1e100, 0, 1e-200), (3.7, 1e6, 1e-3, 1e3, 0.1)],
 )
 def test_units_do_not_matter(x_unit, x_shift, y_unit, y_shift, w_unit):
-    _, _, X, table, weights = grown()
+    X, table, weights = friedman()
     y, moved = table[:, -1], X * x_unit + x_shift
     model = ModelTreeRegressor().fit(moved, y * y_unit + y_shift, weights * w_unit)
     expected = ModelTreeRegressor().fit(X, y, weights).predict(X)
@@ -195,7 +258,7 @@ def test_weights_weigh_and_zero_is_absent():
 
 
 def test_copied_constant_and_empty_columns_change_nothing():
-    _, _, X, table, _ = grown()
+    X, table, _ = friedman()
     wide = np.column_stack([X, 2 * X, np.full(len(X), 0.1), np.full(len(X), np.nan)])
     expected = ModelTreeRegressor().fit(X, table[:, -1]).predict(X)
     assert ModelTreeRegressor().fit(wide, table[:, -1]).predict(wide) == pytest.approx(expected)

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from treeshelf.model_tree.least_squares import fit_lines, inflation, moments
+from treeshelf.kernels.model_tree import inflation
+from treeshelf.model_tree.least_squares import fit_lines, moments
 
 
 def least_squares(x, y, weights):

@@ -1,6 +1,7 @@
 """The model tree: a regression tree with a linear model in each leaf (chapter 13)."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,11 @@ from treeshelf.model_tree.m5 import (
     term_limits,
     variance_explained,
 )
-from treeshelf.model_tree.node_models import fit_nodes
+from treeshelf.model_tree.node_models import GrownTree, fit_nodes
 from treeshelf.model_tree.terms import NUMBER, choose_terms, scaled_table
-from treeshelf.model_tree.validation import N_FOLDS, RECIPES, choose_recipe
+from treeshelf.model_tree.validation import choose_recipe
 from treeshelf.routing import leaves
 from treeshelf.text.equation import equation_text
-from treeshelf.tree import Tree
 
 
 class ModelTreeRegressor(Regressor, SingleTree):
@@ -48,7 +48,7 @@ class ModelTreeRegressor(Regressor, SingleTree):
     smoothing : float, default 15.0
         The most rows that an ancestor's model is worth when it is blended with a leaf's.
         With 0, each leaf keeps its own least-squares fit. If held-out rows clearly favour
-        less pruning and smoothing, the model uses less of both.
+        less smoothing, the model uses less.
     categorical_features : list of names or positions, or a mask, optional
         Columns to treat as categories whatever they hold.
 
@@ -106,8 +106,8 @@ class ModelTreeRegressor(Regressor, SingleTree):
         refuse_infinity(values, schema.names)
         params = growth_params(vars(self), data, criterion="squared_error")
         grower = CARTGrower(forget_lone_levels(data.ranked()), params)
-        grown = grower.grow(data.weights)
-        importance = impurity_importance(grown, len(schema.columns))
+        grown = _grow(grower, data.weights)
+        importance = impurity_importance(grown.tree, len(schema.columns))
         terms = choose_terms(values, schema, grower.table.target, data.weights, importance)
         y_origin = data.target[0]
         table, units = scaled_table(terms, values, schema, data.target - y_origin)
@@ -125,7 +125,7 @@ class ModelTreeRegressor(Regressor, SingleTree):
             "terms_": terms,
             "intercept_": y_origin + model.intercept * y_unit,
             "coef_": model.slopes * (y_unit / term_units),
-            "fill_": fill_values(model) * term_units,
+            "fill_": fill_values(model.tree, model.lines) * term_units,
             "low_": low * term_units,
             "high_": high * term_units,
             "explained_": variance_explained(model, terms["feature"], len(importance)) * y_unit**2,
@@ -135,26 +135,24 @@ class ModelTreeRegressor(Regressor, SingleTree):
         return False
 
     def _model_tree(
-        self, data: TrainingData, grower: CARTGrower, grown: Tree, table: np.ndarray
+        self, data: TrainingData, grower: CARTGrower, grown: GrownTree, table: np.ndarray
     ) -> ModelTree:
         """Fit the grown tree's nodes to `table`, prune, smooth and regrow."""
         values = data.values
         weights = data.weights
-        recipe = RECIPES[0]
-        if grown.n_leaves > 1 and len(values) >= N_FOLDS:
-            recipe = choose_recipe(grower.grow, values, table, weights)
-
-        def model_of(tree: Tree) -> ModelTree:
-            lines = fit_nodes(tree, leaves(tree, values), table, weights)
-            return build(tree, lines, self.smoothing, recipe)
+        grow = partial(_grow, grower)
+        recipe, lines = choose_recipe(grown, grow, values, table, weights, self.smoothing)
+        model = build(grown.tree, lines, recipe)
 
         def rebuild(scores: np.ndarray) -> ModelTree:
             scored = replace(grower.table, target=scores, target_unit=1.0)
-            return model_of(CARTGrower(scored, grower.params).grow(weights))
+            regrown = _grow(CARTGrower(scored, grower.params), weights)
+            [new_lines] = fit_nodes([regrown], table, weights)
+            return build(regrown.tree, new_lines, recipe)
 
         if self.min_impurity_decrease:  # a limit on splits of the target itself
-            return model_of(grown)
-        return regrow(model_of(grown), values, rebuild)
+            return model
+        return regrow(model, values, rebuild)
 
     def _view_fields(self, state: dict[str, Any]) -> dict[str, Any]:
         return {"equations": LeafEquations(*(state[f"{name}_"] for name in LeafEquations._fields))}
@@ -176,6 +174,11 @@ class ModelTreeRegressor(Regressor, SingleTree):
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of `explained_`."""
         return shares(fitted_model(self).attributes["explained_"])
+
+
+def _grow(grower: CARTGrower, weights: np.ndarray) -> GrownTree:
+    tree = grower.grow(weights)
+    return GrownTree(tree, grower.rows_by_leaf())
 
 
 def _limits(

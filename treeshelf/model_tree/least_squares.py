@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treeshelf.kernels.model_tree import inflation
+
 NEGLIGIBLE = 1e-13  # a share of a sum below this is rounding error
 COLLINEAR = 1e-8  # a term needs at least this share of its variance to be its own
 TERM_TIE = 1e-9  # elimination loses more digits than a sum does
@@ -24,10 +26,11 @@ class Lines(NamedTuple):
     slopes: np.ndarray  # shape (n_sets, n_terms)
     error: np.ndarray  # the weighted mean squared residual
 
+    def intercepts(self) -> np.ndarray:
+        return self.centre[:, -1] - np.nansum(self.slopes * self.centre[:, :-1], axis=1)
 
-def inflation(n_rows: np.ndarray, n_parameters: np.ndarray | int) -> np.ndarray:
-    """M5's factor (n + v) / (n - v), squared because it multiplies a squared error."""
-    return ((n_rows + n_parameters) / np.maximum(n_rows - n_parameters, NEGLIGIBLE)) ** 2
+    def take(self, sets: np.ndarray | slice) -> "Lines":
+        return Lines(*(field[sets] for field in self))
 
 
 def moments(tables: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

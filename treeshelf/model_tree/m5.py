@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treeshelf.model_tree.least_squares import Lines, inflation
+from treeshelf.impurity import ratio
+from treeshelf.kernels.model_tree import prune_models, smooth_models
+from treeshelf.model_tree.least_squares import Lines
 from treeshelf.routing import leaves
 from treeshelf.tree import Tree
 
@@ -26,68 +28,53 @@ class ModelTree(NamedTuple):
 class Recipe(NamedTuple):
     """How to make a model tree of a grown tree."""
 
-    charge: float  # the strength of both pruning and smoothing, from 0 to M5's 1
+    charge: float  # what a parameter counts for in pruning, from 0 to M5's 1
+    smoothing: float  # the most rows that an ancestor's model is worth
     has_slopes: bool = True
 
 
-def build(tree: Tree, lines: Lines, smoothing: float, recipe: Recipe) -> ModelTree:
+class Candidate(NamedTuple):
+    """What a recipe makes of each node of a grown tree."""
+
+    ends: np.ndarray  # the node itself or, if it is pruned away, the leaf above it
+    equations: np.ndarray  # its smoothed slopes, and last its intercept
+    cut: np.ndarray
+    error: float
+
+
+class NodeModels:
+    """A grown tree and its nodes' own models, ready to be pruned and smoothed in many ways."""
+
+    def __init__(self, tree: Tree, lines: Lines, has_slopes: bool) -> None:
+        if not has_slopes:
+            lines = lines._replace(slopes=np.zeros_like(lines.slopes), error=lines.variance[:, -1])
+        self.tree = tree
+        self.lines = lines
+        self.equations = np.column_stack([lines.slopes, lines.intercepts()])
+        self.error_parts = lines.error * (tree.weight / tree.weight[0])
+        self.n_parameters = 1 + np.count_nonzero(lines.slopes, axis=1)
+        n_levels = np.bincount(tree.levels["node"], minlength=tree.n_nodes)
+        self.test_parameters = np.maximum(TEST_PARAMETERS, n_levels / 2)
+
+    def candidate(self, charge: float, smoothing: float) -> Candidate:
+        shape = self.tree.first_child, self.tree.n_rows
+        cut, error = prune_models(
+            *shape, self.error_parts, charge * self.n_parameters, charge * self.test_parameters
+        )
+        # A parent that fits far worse than the whole tree is plainly wrong, and pulls less.
+        pull = smoothing * ratio(error, np.maximum(self.lines.error, error))
+        equations, ends = smooth_models(*shape, cut, self.equations, pull)
+        return Candidate(ends, equations, cut, error)
+
+
+def build(tree: Tree, lines: Lines, recipe: Recipe) -> ModelTree:
     """Prune and smooth a grown tree, given its nodes' models from `fit_nodes`."""
-    if not recipe.has_slopes:
-        lines = lines._replace(slopes=np.zeros_like(lines.slopes), error=lines.variance[:, -1])
-    cut, error = prune_models(tree, lines, recipe.charge)
-    kept = tree.survivors(cut)
-    tree = tree.pruned(cut)
-    lines = Lines(*(field[kept] for field in lines))
-    intercept, slopes = smooth_models(tree, lines, recipe.charge * smoothing, error)
-    return ModelTree(tree, lines, intercept, slopes, error)
-
-
-def prune_models(tree: Tree, lines: Lines, charge: float = 1.0) -> tuple[np.ndarray, float]:
-    """Mark the nodes whose own model is expected to do as well as their subtree.
-
-    Each parameter counts as `charge` of one. Also returns the mean squared error that the
-    pruned tree is expected to make.
-    """
-    # Both start as those of each node's own model, and become its subtree's if that is kept.
-    error = lines.error * (tree.weight / tree.weight[0])
-    n_parameters = charge * (1 + np.count_nonzero(lines.slopes, axis=1))
-
-    n_levels = np.bincount(tree.levels["node"], minlength=tree.n_nodes)
-    test_parameters = charge * np.maximum(TEST_PARAMETERS, n_levels / 2)
-    cut = np.zeros(tree.n_nodes, bool)
-    for nodes in reversed(splits_by_depth(tree)):
-        n_rows = tree.n_rows[nodes]
-        left = tree.first_child[nodes]
-        right = left + 1
-        subtree_error = error[left] + error[right]
-        subtree_parameters = n_parameters[left] + n_parameters[right] + test_parameters[nodes]
-        as_leaf = error[nodes] * inflation(n_rows, n_parameters[nodes])
-        as_subtree = subtree_error * inflation(n_rows, subtree_parameters)
-        keep = (subtree_parameters < n_rows) & (as_subtree < as_leaf)
-        cut[nodes] = ~keep
-        error[nodes[keep]] = subtree_error[keep]
-        n_parameters[nodes[keep]] = subtree_parameters[keep]
-    return cut, float(error[0] * inflation(tree.n_rows[0], n_parameters[0]))
-
-
-def smooth_models(
-    tree: Tree, lines: Lines, smoothing: float, tree_error: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Blend each node's model with its ancestors'. Returns the intercepts and the slopes."""
-    at_centre = np.nansum(lines.slopes * lines.centre[:, :-1], axis=1)
-    models = np.column_stack([lines.centre[:, -1] - at_centre, lines.slopes])
-    own_share = np.ones((tree.n_nodes, 1))
-    from_ancestors = np.zeros_like(models)
-    for parents in splits_by_depth(tree):
-        pull = smoothing * np.minimum(tree_error / lines.error[parents], 1)
-        for branch in (0, 1):
-            children = tree.first_child[parents] + branch
-            parent_fraction = pull / (tree.n_rows[children] + pull)
-            parent_share = own_share[parents] * parent_fraction[:, None]
-            own_share[children] = own_share[parents] - parent_share
-            from_ancestors[children] = from_ancestors[parents] + parent_share * models[parents]
-    blend = own_share * models + from_ancestors
-    return blend[:, 0], blend[:, 1:]
+    models = NodeModels(tree, lines, recipe.has_slopes)
+    made = models.candidate(recipe.charge, recipe.smoothing)
+    kept = made.ends == np.arange(tree.n_nodes)
+    intercept = made.equations[kept, -1]
+    slopes = made.equations[kept, :-1]
+    return ModelTree(tree.pruned(made.cut), models.lines.take(kept), intercept, slopes, made.error)
 
 
 def regrow(
@@ -110,10 +97,11 @@ def regrow(
 
 def equation_scores(model: ModelTree) -> np.ndarray:
     """A number for each node's equation: its place along the line on which leaves differ most."""
-    average_row = model.lines.centre[0, :-1]
-    term_spreads = np.sqrt(model.lines.variance[0, :-1])
-    at_average_row = model.intercept + model.slopes @ average_row
-    points = np.column_stack([at_average_row, model.slopes * term_spreads])
+    lines = model.lines  # before smoothing, which blurs the places where they change
+    average_row = lines.centre[0, :-1]
+    term_spreads = np.sqrt(lines.variance[0, :-1])
+    at_average_row = lines.intercepts() + lines.slopes @ average_row
+    points = np.column_stack([at_average_row, lines.slopes * term_spreads])
 
     leaf_shares = model.tree.is_leaf * model.tree.weight / model.tree.weight[0]
     points -= leaf_shares @ points
@@ -123,12 +111,13 @@ def equation_scores(model: ModelTree) -> np.ndarray:
     return points @ direction * sign
 
 
-def fill_values(model: ModelTree) -> np.ndarray:
+def fill_values(tree: Tree, lines: Lines) -> np.ndarray:
     """What stands for a missing term: its mean at the node, or at the nearest that has it."""
-    fill = model.lines.centre[:, :-1].copy()
-    parents = model.tree.parents()
-    for node in np.flatnonzero(np.isnan(fill).any(axis=1)):
-        fill[node] = np.where(np.isnan(fill[node]), fill[parents[node]], fill[node])
+    fill = lines.centre[:, :-1].copy()
+    if np.isnan(fill).any():
+        parents = tree.parents()
+        for node in np.flatnonzero(np.isnan(fill).any(axis=1)):
+            fill[node] = np.where(np.isnan(fill[node]), fill[parents[node]], fill[node])
     return fill
 
 
