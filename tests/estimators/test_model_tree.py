@@ -339,6 +339,16 @@ def test_a_noise_column_of_many_levels_does_not_hide_a_kink():
     assert errors[0].abs().mean() < 1.25 * errors[1].abs().mean()
 
 
+def test_a_column_of_many_levels_gives_terms_only_if_it_beats_chance():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {name: pd.Categorical(rng.integers(30, size=900)) for name in ("real", "noise")}
+    )
+    y = rng.normal(size=30)[X["real"].to_numpy()] + rng.normal(size=900)
+    features = ModelTreeRegressor().fit(X, y).terms_["feature"]
+    assert np.count_nonzero(features == 0) == 30 and np.count_nonzero(features == 1) <= 1
+
+
 def test_few_of_many_useless_terms_get_a_slope():
     X = uniform(300, 64)
     y = X[:, 0] + 0.5 * np.random.default_rng(1).normal(size=300)

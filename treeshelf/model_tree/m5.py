@@ -7,6 +7,7 @@ import numpy as np
 
 from treeshelf.impurity import ratio
 from treeshelf.kernels.model_tree import prune_models, smooth_models
+from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.model_tree.least_squares import Lines
 from treeshelf.routing import leaves
 from treeshelf.tree import Tree
@@ -53,10 +54,10 @@ class NodeModels:
         self.equations = np.column_stack([lines.slopes, lines.intercepts()])
         self.error_parts = lines.error * (tree.weight / tree.weight[0])
         self.n_parameters = 1 + np.count_nonzero(lines.slopes, axis=1)
-        n_levels = np.bincount(tree.levels["node"], minlength=tree.n_nodes)
-        self.test_parameters = np.maximum(TEST_PARAMETERS, n_levels / 2)
+        self.test_parameters = count_test_parameters(tree)
 
     def candidate(self, charge: float, smoothing: float) -> Candidate:
+        """Prune, with each parameter counted as `charge` of one, and smooth."""
         shape = self.tree.first_child, self.tree.n_rows
         cut, error = prune_models(
             *shape, self.error_parts, charge * self.n_parameters, charge * self.test_parameters
@@ -65,6 +66,16 @@ class NodeModels:
         pull = smoothing * ratio(error, np.maximum(self.lines.error, error))
         equations, ends = smooth_models(*shape, cut, self.equations, pull)
         return Candidate(ends, equations, cut, error)
+
+
+def count_test_parameters(tree: Tree) -> np.ndarray:
+    """A subset costs half a parameter a level, but a cut along many levels is just a threshold."""
+    node = tree.levels["node"]
+    n_levels = np.bincount(node, minlength=tree.n_nodes)
+    turns_back = (np.diff(tree.levels["branch"]) < 0) & (np.diff(node) == 0)
+    is_cut = n_levels > MAX_PLAIN_LEVELS
+    is_cut[node[1:][turns_back]] = False
+    return np.where(is_cut, TEST_PARAMETERS, np.maximum(TEST_PARAMETERS, n_levels / 2))
 
 
 def build(tree: Tree, lines: Lines, recipe: Recipe) -> ModelTree:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.table.schema import Column, Schema
 
 MAX_TERMS = 64
@@ -81,7 +82,15 @@ def _levels(codes: np.ndarray, y: np.ndarray, shares: np.ndarray) -> tuple[np.nd
         levels = levels[1:]
     sums = np.bincount(codes, shares * y)[levels]
     level_shares = np.bincount(codes, shares)[levels]
-    return levels, sums**2 / level_shares
+    explained = sums**2 / level_shares
+    # Of many useless levels some are always lucky. Together, V of them explain about V / n of the
+    # variance, give or take √(2V) / n, and the luckiest about 2 ln(V) / n.
+    n_levels = len(levels)
+    by_chance = n_levels + 2 * math.sqrt(2 * n_levels)
+    if n_levels <= MAX_PLAIN_LEVELS or explained.sum() * len(y) > by_chance:
+        return levels, explained
+    stands_out = explained * len(y) > 2 * math.log(n_levels)
+    return levels[stands_out], explained[stands_out]
 
 
 def _explained(x: np.ndarray, y: np.ndarray, shares: np.ndarray) -> np.ndarray:
