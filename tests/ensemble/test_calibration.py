@@ -92,6 +92,20 @@ def test_a_mostly_zero_target_keeps_its_low_quantiles_at_zero():
     assert not forest.predict_quantiles(rng.random((500, 3)), 0.05).any()
 
 
+def test_ratings_get_their_true_quantiles_and_intervals_that_hold_at_least_enough():
+    rng = np.random.default_rng(0)
+    X = rng.random((4000, 3))
+    mean = 2 + 2 * X[:, 0]
+    y = np.rint(mean + 0.45 * rng.normal(size=4000))
+    forest = ts.ForestRegressor(random_state=0).fit(X[:2000], y[:2000])
+    assert (is_inside(forest, X[2000:], y[2000:]).mean(axis=0) > COVERAGES).all()
+    for level in (0.1, 0.25, 0.75, 0.9):
+        found = forest.predict_quantiles(X[2000:], level)
+        truth = np.rint(norm(mean[2000:], 0.45).ppf(level))
+        loss, least = (mean_pinball_loss(y[2000:], q, alpha=level) for q in (found, truth))
+        assert loss < 1.1 * least
+
+
 def test_quantiles_never_cross_and_reach_only_training_targets():
     rng = np.random.default_rng(0)
     X, y = whole_numbers(rng, 300)

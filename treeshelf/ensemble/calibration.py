@@ -93,12 +93,24 @@ def oob_rows(rows: np.ndarray, leaves: np.ndarray, target: np.ndarray, bags: Bag
     )
 
 
-def levels_to_ask(targets: LeafTargets, oob: OobRows) -> np.ndarray:
+def is_coarse(targets: LeafTargets, oob: OobRows) -> bool:
+    """Whether most rows' targets are exactly their median, as with ratings from 1 to 5.
+
+    Then even a single value holds more than a 50% interval should, and narrowing the intervals
+    would only spoil the quantiles.
+    """
+    medians = targets.quantiles(oob.leaves, np.array([0.5]))[:, 0]
+    return bool(np.average(medians == oob.target, weights=oob.weights) > 0.5)
+
+
+def levels_to_ask(targets: LeafTargets, oob: OobRows, coarse: bool) -> np.ndarray:
     """For each level of GRID, the level below which that share of the rows' targets fell."""
     below = targets.share_below(oob.leaves, oob.target, inclusive=False)
     up_to = targets.share_below(oob.leaves, oob.target, inclusive=True)
     # A target that ties with others could stand anywhere among them.
     asked = _quantiles_of(np.random.default_rng(0).uniform(below, up_to), oob.weights)
+    if coarse:
+        return asked
     # But an interval holds every target that ties with one of its ends, so the ends move inwards.
     # Limiting that to twice the tail keeps the low quantiles of a mostly zero target at zero.
     median = np.interp(0.5, GRID, asked)
@@ -124,7 +136,7 @@ def calibrate(
     n_worse = 0
     for node_size in node_sizes:
         targets = targets_for(node_size)
-        forest = QuantileForest(targets, levels_to_ask(targets, oob))
+        forest = QuantileForest(targets, levels_to_ask(targets, oob, is_coarse(targets, oob)))
         loss = _mean_loss(forest, oob)
         if best is None or loss < least_loss:
             best = forest
@@ -153,6 +165,6 @@ def _for_all_trees(forest: QuantileForest, oob: OobRows) -> QuantileForest:
     is_used = oob.leaves != SKIPPED
     is_kept = is_used & (is_used.cumsum(axis=1) % 2 == 1)
     halved = oob._replace(leaves=np.where(is_kept, oob.leaves, SKIPPED))
-    step = forest.asked - levels_to_ask(forest.targets, halved)
+    step = forest.asked - levels_to_ask(forest.targets, halved, is_coarse(forest.targets, oob))
     asked = forest.asked + (1 - is_used.mean()) * step
     return forest._replace(asked=np.sort(asked.clip(0, 1)))
