@@ -4,8 +4,8 @@ Such a column is cut like a number, along one order of its levels that holds for
 Its best subset competes as well, with the gain that holds up on held-out rows.
 
 A single tree orders the levels by their codes, and tries the subset at every node. A forest's
-tree draws its own order (treeshelf.kernels.level_order), and tries the subset only at a node with
-enough rows to improve on that order.
+tree draws its own order (treeshelf.kernels.level_order), and tries the subset only at a large node
+whose levels differ by enough more than chance.
 """
 
 import numpy as np

@@ -8,6 +8,7 @@ import numpy as np
 from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import Levels, collect_levels, count_levels, search_levels
+from treeshelf.kernels.split.criteria import TINY
 from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
 from treeshelf.kernels.split.node import reset_best
 from treeshelf.kernels.split.sorting import sort_packed
@@ -26,10 +27,12 @@ def search_many_levels(
     rows: np.ndarray,
     feature: int,
     n_levels: int,
+    screens: bool,
 ) -> None:
     """Try the best subset of the column `codes` at `rows`.
 
     It must beat the best split so far, which may be a cut of this column, on its held-out gain.
+    If it `screens`, it does not look for a subset that has little hope of that.
     """
     if has_few_keys(work.node, n_levels):
         build_key_histogram(work, codes, rows, n_levels)
@@ -38,6 +41,8 @@ def search_many_levels(
     else:
         _forget_lone_levels(work, levels, codes, rows)
         n_present = count_levels(work, levels, n_levels)
+    if screens and _gain_beyond_chance(work, levels, n_present) <= work.best.gain:
+        return
     _set_best_aside(work, levels)
     reset_best(work, work.best.gain)
     search_levels(work, levels, feature, n_present, i64(0), np.False_)
@@ -111,6 +116,32 @@ def _forget_lone_levels(
         if keys[i] != MISSING and counts[keys[i]] == 1:
             levels.place[keys[i]] = _no_level(levels)
             keys[i] = MISSING
+
+
+@inlined
+def _gain_beyond_chance(work: SplitWorkspace, levels: Levels, n_present: int) -> float:
+    """Roughly what a branch for each level would gain on new rows. No subset can expect more."""
+    node = work.node
+    weight = work.node_stats[WEIGHT]
+    whole = _squares(work, work.node_stats) / weight
+    between = _squares(work, work.missing) / max(work.missing[WEIGHT], TINY) - whole
+    for j in range(n_present):
+        between += _squares(work, levels.stats[j]) / levels.stats[j, WEIGHT]
+    total = node.cost / node.gain_scale if node.is_scalar else weight - whole
+    by_chance = (n_present - 1) / (node.n_rows - 1)
+    return node.cost * (between / total - by_chance)
+
+
+@inlined
+def _squares(work: SplitWorkspace, stats: np.ndarray) -> float:
+    """The squared length of a group's sum of targets."""
+    if work.node.is_scalar:
+        amount = stats[SUMS] + stats[SUMS + 1]
+        return amount * amount
+    squares = 0.0
+    for k in range(SUMS, work.node.n_stats):
+        squares += stats[k] * stats[k]
+    return squares
 
 
 @inlined

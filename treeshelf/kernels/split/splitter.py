@@ -178,7 +178,9 @@ def _search_dense(
     varies = _search_keys(columns, work, levels, sampling, feature, rows)
     if varies and len(rows) >= columns.min_subset_rows[unsigned(feature)]:
         codes = columns.ranks[unsigned(feature)]
-        search_many_levels(work, levels, codes, rows, feature, columns.n_levels[unsigned(feature)])
+        n_levels = columns.n_levels[unsigned(feature)]
+        has_drawn_order = columns.drawn_index[unsigned(feature)] >= 0
+        search_many_levels(work, levels, codes, rows, feature, n_levels, has_drawn_order)
     return varies
 
 
