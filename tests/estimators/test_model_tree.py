@@ -65,6 +65,13 @@ def test_a_plane_is_one_leaf_and_extrapolates():
     assert model.feature_importances_ == pytest.approx(spreads / spreads.sum())
 
 
+def test_slopes_that_cancel_do_not_hide_the_feature_that_explains_most():
+    planned, delay, load = uniform(1000, 3).T
+    X = np.column_stack([planned, planned + delay / 20, load])
+    importances = ModelTreeRegressor().fit(X, delay + 2 * load).feature_importances_
+    assert importances == pytest.approx(np.array([5, 5, 4]) / 14, abs=0.02)
+
+
 def test_a_noisy_plane_is_pruned_to_one_leaf():
     X = uniform(3000, 4)
     y = X @ [1, 2, 0, -1] + np.random.default_rng(1).normal(size=3000)

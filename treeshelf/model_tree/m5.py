@@ -181,7 +181,9 @@ def variance_explained(model: ModelTree, features: np.ndarray, n_features: int) 
     means = model.lines.centre[:, -1]
     parents = tree.parents()[1:]
     between_sides = shares[1:] * (means[1:] - means[parents]) ** 2
-    term_variances = model.slopes**2 * model.lines.variance[:, :-1]
+    # Near copies can have huge slopes that cancel, but none explains more than there is.
+    variance = model.lines.variance
+    term_variances = np.minimum(model.slopes**2 * variance[:, :-1], variance[:, -1:])
     within_leaves = (shares * tree.is_leaf) @ term_variances
 
     explained = np.zeros(n_features)
