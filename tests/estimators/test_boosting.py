@@ -312,3 +312,11 @@ def test_attributes_that_do_not_suit_the_trees_are_not_saved(name, value, tmp_pa
     model, X, y = problem("three classes", 60)
     with pytest.raises(ValueError, match=f"{name}|miscounted"):
         ts.save(with_attributes(model.fit(X, y), **{name: value}), tmp_path / "model.treeshelf")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_too_small_for_two_leaves_says_so():
+    x = np.arange(40.0)
+    assert ts.BoostingRegressor().fit(x[:, None], x).score(x[:, None], x) > 0.7
+    with pytest.warns(UserWarning, match="split 39 rows .* Lower min_samples_leaf"):
+        ts.BoostingRegressor().fit(x[1:, None], x[1:])

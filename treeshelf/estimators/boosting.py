@@ -1,5 +1,6 @@
 """What both kinds of boosted model do: set rows aside, add trees, and follow the loss."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from numbers import Real
@@ -89,6 +90,7 @@ class Boosting(Ensemble):
         elif self.early_stopping:
             sets_aside = True
             data, validation = set_aside(data, self.validation_fraction, seed)
+        _warn_if_too_few_rows(len(data.target), boosting_params(vars(self), data).min_samples_leaf)
         learnt = self._boost(data, validation, seed) | {"sets_aside_": sets_aside}
         return self._set_fitted(data.schema, data.classes, learnt)
 
@@ -207,6 +209,15 @@ class Boosting(Ensemble):
 
 def boosting_params(parameters: Any, data: TrainingData) -> GrowthParams:
     return growth_params({**parameters, "min_samples_split": 2}, data, criterion="squared_error")
+
+
+def _warn_if_too_few_rows(n_rows: int, min_leaf_rows: int) -> None:
+    if min_leaf_rows > 1 and n_rows < 2 * min_leaf_rows:
+        warnings.warn(
+            f"No tree can split {n_rows:,} rows into leaves of at least {min_leaf_rows:,}, so this "
+            "model predicts the same for every row. Lower min_samples_leaf.",
+            stacklevel=3,
+        )
 
 
 def starting_rows(data: TrainingData, offset: np.ndarray) -> Rows:
