@@ -5,6 +5,7 @@ trees are alike, a forward loop visits parents first, and a backward loop childr
 """
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -85,15 +86,23 @@ class Tree(NamedTuple):
     surrogates: np.ndarray
 
     @classmethod
-    def blank(cls, n: int, n_outputs: int, levels: np.ndarray, surrogates: np.ndarray) -> Self:
-        """A tree of `n` nodes whose per-node fields are yet to be filled in."""
-        per_node = [np.empty(n, DTYPES[name]) for name in cls._fields[:-3]]
-        return cls._make([*per_node, np.empty((n, n_outputs)), levels, surrogates])
+    def blank(
+        cls,
+        n: int,
+        n_outputs: int,
+        levels: np.ndarray,
+        surrogates: np.ndarray,
+        empty: Callable[[int, Any], np.ndarray] = np.empty,
+    ) -> Self:
+        """A tree of `n` nodes whose per-node fields, made by `empty`, are yet to be filled in."""
+        per_node = [empty(n, DTYPES[name]) for name in cls._fields[:-3]]
+        value = empty(n * n_outputs, DTYPES["value"]).reshape(n, n_outputs)
+        return cls(*per_node, value, levels, surrogates)  # type: ignore[call-arg]
 
     def read_only(self) -> Self:
         """Lock the arrays, and return the tree. The kernels trust them, and check no index."""
         for array in self:
-            array.setflags(write=False)
+            array.setflags(False)
         return self
 
     @property

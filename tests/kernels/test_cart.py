@@ -231,10 +231,10 @@ def test_a_narrow_win_inside_an_end_bin_is_found(criterion, n_classes, side):
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @settings(max_examples=EXAMPLES // 2, deadline=None, derandomize=True)
 @given(seed=seeds)
-def test_small_subtrees_on_masks_are_the_plain_search_s_down_to_their_leaves(criterion, seed):
+def test_small_subtrees_are_the_plain_search_s_down_to_their_leaves(criterion, seed):
     rng = np.random.default_rng(seed)
-    values, n_levels, *rest = random_table(rng, rng.choice([5, 31, 32, 33, 60]), criterion)
-    values[:, n_levels > 6] %= 9  # a column of many levels would turn the masks off
+    values, n_levels, *rest = random_table(rng, rng.choice([5, 8, 9, 33, 64, 65]), criterion)
+    values[:, n_levels > 6] %= 9  # a column of many levels would turn the small search off
     table = values, np.minimum(n_levels, 9), *rest
     min_leaf = rng.choice([1, 1, 2])
     tree = grow(table, criterion=criterion, min_samples_leaf=min_leaf)
@@ -242,7 +242,7 @@ def test_small_subtrees_on_masks_are_the_plain_search_s_down_to_their_leaves(cri
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_masks_keep_the_digits_of_targets_that_are_far_from_their_neighbours(seed):
+def test_small_nodes_keep_the_digits_of_targets_that_are_far_from_their_neighbours(seed):
     rng = np.random.default_rng(seed)
     values = rng.integers(4, size=(32, 4)) * 1.0
     target = 1e14 * (values[:, 0] > 1) + rng.integers(4, size=32)
@@ -253,11 +253,11 @@ def test_masks_keep_the_digits_of_targets_that_are_far_from_their_neighbours(see
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("seed", range(8))
-def test_masks_draw_the_same_features_as_the_general_search(monkeypatch, seed, criterion):
+def test_small_nodes_draw_the_same_features_as_the_general_search(monkeypatch, seed, criterion):
     table = random_table(np.random.default_rng(seed), 150, criterion)
     options = {"criterion": criterion, "max_features": 2, "draws_level_orders": True}
     tree = grow(table, seed, **options)
-    monkeypatch.setattr(CARTGrower, "_suits_masks", lambda _: False)
+    monkeypatch.setattr(CARTGrower, "_allows_small_search", lambda _: False)
     expected = grow(table, seed, **options)
     assert [part.tobytes() for part in tree] == [part.tobytes() for part in expected]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from treeshelf.growing import local_copy
+from treeshelf.growing.arena import Arena
 from treeshelf.growing.grower import Grower, doubled, in_units, with_log_table
 from treeshelf.growing.many_levels import with_level_orders
 from treeshelf.growing.monotonic import make_monotonic
@@ -21,15 +22,21 @@ from treeshelf.kernels.cart.grow import LIMITS, grow
 from treeshelf.kernels.cart.queue import QUEUED_NODE
 from treeshelf.kernels.cart.surrogates import SURROGATE_SPLIT, new_surrogate_search
 from treeshelf.kernels.dtypes import new_record
-from treeshelf.kernels.jit import MASK_BITS
 from treeshelf.kernels.level_order import draw_level_orders
 from treeshelf.kernels.split.categorical import new_levels
-from treeshelf.kernels.split.masks import new_masks
 from treeshelf.kernels.split.splitter import SAMPLING, Columns, FeatureSampler
-from treeshelf.kernels.split.workspace import ENTROPY, ERROR, GINI, SQUARED_ERROR, new_workspace
+from treeshelf.kernels.split.workspace import (
+    ENTROPY,
+    ERROR,
+    GINI,
+    SMALL_NODE_ROWS,
+    SQUARED_ERROR,
+    new_workspace,
+)
 from treeshelf.table.sparse import SparseValues
 from treeshelf.tree import LEAF, LEVEL, SURROGATE, Tree
 
+MIN_ARENA_NODES = 1000  # a smaller tree takes longer to cut from an arena than it saves
 CRITERIA = {
     "gini": GINI,
     "entropy": ENTROPY,
@@ -50,7 +57,6 @@ class CARTGrower(Grower):
         n_levels = int(columns.n_levels.max())
         self.work = new_workspace(n_rows, table.n_classes, n_levels)
         self.levels = new_levels(n_levels, self.work)
-        self.masks = new_masks(n_features)
         directions = np.array(params.directions or [0] * n_features, np.int64)
         self.work = self.work._replace(directions=directions)
         self.sparse = None if table.sparse is None else with_own_scratch(table.sparse)
@@ -76,6 +82,7 @@ class CARTGrower(Grower):
             surrogates=np.empty(4 * spare_records, SURROGATE_SPLIT),
             branch_of_level=np.empty(n_levels, np.uint32),
         )
+        self.arena = Arena()
         self._apply_params()
         self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
         if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
@@ -87,7 +94,7 @@ class CARTGrower(Grower):
         settings.criterion = CRITERIA[params.criterion]
         settings.min_leaf_rows = min(params.min_samples_leaf, MAX_ROWS)
         settings.learns_missing = self.surrogates is None
-        settings.uses_masks = self._suits_masks()
+        settings.allows_small_search = self._allows_small_search()
         settings.is_monotonic = params.directions is not None
         settings.one_vs_rest = params.one_vs_rest
         settings.max_exhaustive_levels = params.max_exhaustive_levels
@@ -104,19 +111,16 @@ class CARTGrower(Grower):
         limits.min_decrease = params.min_impurity_decrease / self.table.target_unit**2
         limits.min_leaf_share = params.min_weight_fraction_leaf
 
-    def _suits_masks(self) -> bool:
-        """The search on masks tries every cut of one order, and learns a side for missing rows."""
+    def _allows_small_search(self) -> bool:
+        """It tries every cut of one order of the keys, and nothing else."""
         params = self.params
         has_leaf_limits = params.min_samples_leaf > 1 or params.min_weight_fraction_leaf > 0
         tries_other_subsets = params.one_vs_rest or (self.table.n_classes > 2 and has_leaf_limits)
         if tries_other_subsets and self.table.columns.n_levels.any():
             return False
-        if params.directions or self.sparse is not None:
-            return False
-        if self.columns.min_subset_rows.min() <= MASK_BITS:
+        if self.columns.min_subset_rows.min() <= SMALL_NODE_ROWS:
             return False  # a subset is scored on held-out rows, however small the node
-        # Best first, the nodes of a subtree do not follow one another, so they share no work.
-        return not (params.random_cuts or params.max_leaf_nodes or self.surrogates)
+        return not (params.random_cuts or params.directions)
 
     def rows_by_leaf(self) -> np.ndarray:
         """The rows of the last tree grown, leaf by leaf from the left."""
@@ -156,7 +160,8 @@ class CARTGrower(Grower):
         self.sampling["seed"] = seed
         counts["n_nodes"] = 0
         sampler = FeatureSampler(self.sampling, features, self.constant_in)
-        self._set_stops(n_left_queued=0, with_copies=True)
+        if self.max_copied_rows:
+            self._set_stops(n_left_queued=0, with_copies=True)
         self._run(columns, weights, target, sampler)
         while self.max_copied_rows and counts["n_queued"]:
             self._set_stops(n_left_queued=counts["n_queued"] - 1, with_copies=False)
@@ -184,7 +189,6 @@ class CARTGrower(Grower):
             self.limits,
             self.work,
             self.levels,
-            self.masks,
             sampler,
             self.builder,
             self.surrogates,
@@ -203,21 +207,24 @@ class CARTGrower(Grower):
     def _finish(self, weights: np.ndarray) -> Tree:
         table = self.table
         builder = self.builder
-        nodes = builder.nodes[: builder.counts["n_nodes"]]
+        n_nodes, _, n_levels, n_surrogates = builder.counts.item()
+        empty = self.arena.empty if n_nodes >= MIN_ARENA_NODES else np.empty
+        nodes = builder.nodes[:n_nodes]
         if isinstance(table.values, SparseValues):
             place_sparse_thresholds(nodes, table.values)
         else:
             place_thresholds(nodes, table.values, table.columns.n_levels)
-        levels = builder.levels[: builder.counts["n_levels"]].copy()
-        surrogates = np.empty(builder.counts["n_surrogates"], SURROGATE)
-        if len(surrogates):
+        levels = empty(n_levels, LEVEL)
+        levels.view(np.uint8)[:] = builder.levels[:n_levels].view(np.uint8)  # quicker than records
+        surrogates = np.empty(n_surrogates, SURROGATE)
+        if n_surrogates:
             self._fill_surrogates(surrogates)
             levels = levels[np.lexsort((levels["feature"], levels["node"]))]
         if self.params.max_leaf_nodes:  # drop the tests of nodes that were left in the queue
             is_split = nodes["first_child"] != LEAF
             levels = levels[is_split[levels["node"]]]
             surrogates = surrogates[is_split[surrogates["node"]]]
-        tree = Tree.blank(len(nodes), max(table.n_classes, 1), levels, surrogates)
+        tree = Tree.blank(n_nodes, max(table.n_classes, 1), levels, surrogates, empty)
         finish(nodes, builder.rows, weights, table.target, table.target_unit, table.n_classes, tree)
         return tree
 

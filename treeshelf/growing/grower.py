@@ -22,11 +22,12 @@ class Grower(ABC):
     def __init__(self, table: RankedTable, params: GrowthParams) -> None:
         self.table = table
         self.params = params
+        self._all_features = np.arange(len(table.columns.n_levels))
 
     def grow(self, weights: np.ndarray, seed: int = 0, features: np.ndarray | None = None) -> Tree:
         """Grow a tree on the rows of positive weight, using only `features` if given."""
         if features is None:
-            features = np.arange(len(self.table.columns.n_levels))
+            features = self._all_features
         unit = self.weight_unit(weights)
         tree = self._grow(in_units(weights, unit), seed, np.array(features, np.int64))
         if unit != 1:
@@ -45,7 +46,8 @@ class Grower(ABC):
 
 def in_units(weights: np.ndarray, unit: float) -> np.ndarray:
     """The weights over `unit`, as the one type of array for which the kernels are compiled."""
-    return np.require(weights if unit == 1 else weights / unit, np.float64, ["C", "W"])
+    is_ready = unit == 1 and weights.dtype == np.float64 and weights.flags.carray
+    return weights if is_ready else np.divide(weights, unit, dtype=np.float64)
 
 
 def doubled(array: np.ndarray) -> np.ndarray:

@@ -14,9 +14,7 @@ from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.kernels.split.splitter import Columns
-from treeshelf.kernels.split.workspace import MISSING
-
-SMALL_NODE_ROWS = 64  # a forest's node needs more rows than this, and than levels, to try a subset
+from treeshelf.kernels.split.workspace import MISSING, SMALL_NODE_ROWS
 
 
 def forget_lone_levels(table: RankedTable) -> RankedTable:

@@ -15,6 +15,7 @@ from joblib import effective_n_jobs
 from treeshelf.growing.cart import CARTGrower
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import RankedTable
+from treeshelf.kernels.lanes import LANES, lane_sum, padded
 from treeshelf.parallel.threads import run_all
 from treeshelf.tree import LEAF
 
@@ -62,7 +63,7 @@ class ThreadedGrower(CARTGrower):
     def _build(self, weights: np.ndarray, seed: int, features: np.ndarray) -> None:
         rows = np.flatnonzero(weights)
         self.builder.rows[: len(rows)] = rows
-        self.limits.tree_weight = np.cumsum(weights)[-1]  # added in the kernel's order
+        self.limits.tree_weight = _total_in_lanes(weights[rows])
         grow = partial(self._grow_subtree, weights, seed, features)
         max_rows = len(rows) // (SUBTREES_PER_THREAD * self.n_threads)
 
@@ -151,6 +152,12 @@ class ThreadedGrower(CARTGrower):
         for records in (subtree.levels, subtree.surrogates):
             own_ids = records["node"]
             records["node"] = np.where(own_ids == 0, subtree.root_id, own_ids + offset)
+
+
+def _total_in_lanes(weights: np.ndarray) -> float:
+    """The total, added in the order that the kernel uses for a node's rows."""
+    filled = np.pad(weights, (0, padded(len(weights)) - len(weights)))
+    return lane_sum(filled.reshape(-1, LANES).cumsum(axis=0)[-1])
 
 
 def _largest_first(subtrees: list[Subtree]) -> list[Subtree]:

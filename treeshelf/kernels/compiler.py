@@ -17,6 +17,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, type_callable
 
 from treeshelf.kernels import cache
+from treeshelf.kernels.compiled_lanes import define_lanes
 from treeshelf.kernels.fingerprint import code_fingerprint, names_in
 from treeshelf.kernels.jit import (
     MASK_BITS,
@@ -41,6 +42,7 @@ njit: Any = numba.njit
 
 _dispatchers: dict[Any, Any] = {}
 _lock = threading.RLock()
+define_lanes()
 
 
 def dispatcher_of(marked: Any) -> Any:
@@ -242,6 +244,7 @@ def _compile_prefetch(context: Any, builder: Any, signature: Any, arguments: Any
 
 # These go into kernels too, though no kernel's bytecode names them.
 _EXTENSIONS = code_fingerprint(
+    define_lanes,
     _type_data_pointer,
     _compile_data_pointer,
     _type_as_pointers,

@@ -21,7 +21,8 @@ BINARY_NODE = record_type(
     margin=np.float32,
     feature=np.int32,
     first_child=np.int32,
-    missing_branch=np.int32,
+    missing_branch=np.int16,
+    is_mixed=np.bool_,  # its rows' targets differ
     start=np.int32,  # the node's rows are rows[start : start + n_rows]
     n_rows=np.int32,
     row_below=np.int32,  # the threshold lies between the values of these two rows
@@ -135,7 +136,10 @@ def _fill_class_shares(
     for node_id in range(len(nodes) - 1, -1, -1):
         here = unsigned(node_id)
         node = nodes[here]
-        if node.first_child == LEAF:
+        if not node.is_mixed:
+            for k in range(n_classes):
+                value[here, k] = node.weight if k == node.mean_target else 0.0
+        elif node.first_child == LEAF:
             for k in range(n_classes):
                 value[here, k] = 0.0
             for i in range(unsigned(node.start), unsigned(node.start + node.n_rows)):

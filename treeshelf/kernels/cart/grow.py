@@ -12,13 +12,12 @@ from treeshelf.kernels.cart.builder import HEAVIER, TreeBuilder, record_levels
 from treeshelf.kernels.cart.queue import pop, push
 from treeshelf.kernels.cart.surrogates import SurrogateSearch, add_surrogates
 from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
-from treeshelf.kernels.jit import MASK_BITS, as_pointers, costs, inlined, nonallocating_kernel
+from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
-from treeshelf.kernels.split.masks import RowMasks, mask_of_node
 from treeshelf.kernels.split.node import load_keys, load_node
 from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
-from treeshelf.kernels.split.small_node import choose_small_split, list_best_levels, partition_small
+from treeshelf.kernels.split.small_node import choose_small_split, is_small, partition_small
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
 from treeshelf.kernels.split.splitter import (
     Columns,
@@ -58,7 +57,6 @@ def grow(
     limits: Record,
     workspace: SplitWorkspace,
     levels: Levels,
-    row_masks: RowMasks,
     sampler: FeatureSampler,
     builder: TreeBuilder,
     surrogates: SurrogateSearch | None,
@@ -69,7 +67,6 @@ def grow(
     It pauses so that Python can answer Ctrl-C, or enlarge the builder's tables of records.
     """
     work = as_pointers(workspace)
-    masks = as_pointers(row_masks)
     counts = builder.counts
     is_best_first = limits.max_leaves > 0
     max_features = sampler.sampling.max_features
@@ -81,7 +78,6 @@ def grow(
         if first_new == 0:
             n_rows = len(builder.rows) if limits.is_subtree else _list_rows(builder, weights)
             _make_root(builder, sampler, n_rows)
-            masks.block.stop = 0
         elif n_leaves == limits.max_leaves or _should_stop(builder, limits):
             return True
         else:
@@ -91,37 +87,32 @@ def grow(
             node = builder.nodes[unsigned(node_id)]
             rows = builder.rows[node.start : node.start + node.n_rows]
             is_mixed = load_node(work, rows, weights, target)
-            _make_leaf(node, work)
+            _make_leaf(node, work, is_mixed)
             if depth == 0 and not limits.is_subtree:
                 limits.tree_weight = node.weight
                 work.settings.min_leaf_weight = limits.min_leaf_share * node.weight
             if not (is_mixed and _may_split(work, limits, depth)):
                 continue
 
-            start = i64(node.start)
-            mask = 0
-            if work.settings.uses_masks and work.node.is_scalar and len(rows) <= MASK_BITS:
-                mask = mask_of_node(masks, work, rows, start, len(columns.ranks))
-                choose_small_split(columns, work, masks, sampler, mask)
-            else:
-                choose_split(columns, work, levels, sampler, rows, start, sparse)
             steps += (len(rows) + 16) * max_features
-            min_gain = limits.min_decrease * limits.tree_weight
-            if work.best.feature < 0 or work.best.gain + work.node.tolerance < min_gain:
-                continue
-
-            node.feature = work.best.feature
-            node.threshold = work.best.threshold
-            if mask:
-                n_left = _split_small(columns, work, levels, masks, builder, node_id, rows, mask)
+            if surrogates is None and sparse is None and is_small(work):
+                choose_small_split(columns, work, sampler)
+                if not _accept_split(node, work, limits):
+                    continue
+                n_left = _split_small(columns, work, node, rows)
+                has_listed_levels = False
             else:
+                choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
+                if not _accept_split(node, work, limits):
+                    continue
                 mark_rows(columns, work, levels, builder, node_id, rows, sparse)
                 if surrogates is not None:
                     node.missing_branch = add_surrogates(
                         columns, surrogates, builder, node_id, rows, work.keys
                     )
                 n_left = partition(work, rows, max(node.missing_branch, 0))
-            if columns.is_ordered[unsigned(node.feature)] and work.best.cut != SUBSET:
+                has_listed_levels = best_is_subset(columns, work.best)
+            if columns.n_levels[unsigned(node.feature)] and not has_listed_levels:
                 codes = columns.ranks[unsigned(node.feature)]
                 n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
                 record_levels(builder, node_id, work.best.feature, levels, n_present)
@@ -186,9 +177,10 @@ def _make_children(builder: TreeBuilder, is_best_first: bool) -> int:
 
 
 @inlined
-def _make_leaf(node: Record, work: SplitWorkspace) -> None:
+def _make_leaf(node: Record, work: SplitWorkspace, is_mixed: bool) -> None:
     """Describe the loaded rows in `node`, which is a leaf until it leaves the queue."""
     node.first_child = LEAF
+    node.is_mixed = is_mixed
     node.row_below = 0  # these two always name a real row, so that they can be renumbered
     node.row_above = 0
     node.weight = work.node_stats[WEIGHT]
@@ -201,6 +193,17 @@ def _may_split(work: SplitWorkspace, limits: Record, depth: int) -> bool:
     is_large = work.node.n_rows >= limits.min_split_rows
     is_costly = max(work.node.cost, 0.0) >= limits.min_split_cost
     return is_large & is_costly & (depth < limits.max_depth)
+
+
+@inlined
+def _accept_split(node: Record, work: SplitWorkspace, limits: Record) -> bool:
+    """Give `node` the best split's test, if there is one and it gains enough."""
+    min_gain = limits.min_decrease * limits.tree_weight
+    if work.best.feature < 0 or work.best.gain + work.node.tolerance < min_gain:
+        return False
+    node.feature = work.best.feature
+    node.threshold = work.best.threshold
+    return True
 
 
 @inlined
@@ -232,24 +235,8 @@ def mark_rows(
 
 
 @inlined
-def _split_small(
-    columns: Columns,
-    work: SplitWorkspace,
-    levels: Levels,
-    masks: RowMasks,
-    builder: TreeBuilder,
-    node_id: int,
-    rows: np.ndarray,
-    mask: int,
-) -> int:
-    """Record a split that was found on masks, partition the rows, and return how many go left."""
-    best = work.best
-    node = builder.nodes[unsigned(node_id)]
-    if best_is_subset(columns, best):
-        list_best_levels(columns, work, masks, levels, mask)
-        record_levels(builder, node_id, best.feature, levels, best.n_levels)
-    n_left, has_missing, node.row_below, node.row_above = partition_small(
-        work, masks, mask, rows, i64(node.start)
-    )
-    node.missing_branch = 1 - best.missing_left if has_missing else HEAVIER
+def _split_small(columns: Columns, work: SplitWorkspace, node: Record, rows: np.ndarray) -> int:
+    """Record a small node's split, partition its rows, and return how many go left."""
+    n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
+    node.missing_branch = 1 - work.best.missing_left if has_missing else HEAVIER
     return n_left

@@ -19,6 +19,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.lanes import maximum
 from treeshelf.kernels.split.workspace import (
     ENTROPY,
     GINI,
@@ -35,7 +36,7 @@ TINY = 1e-300  # keeps a divisor, or the argument of a logarithm, above zero
 @inlined
 def squared_gain(scale: float, square: float, left: float, total: float) -> float:
     """The gain for |E|² = `square`, where `scale` is W times the node's `gain_scale`."""
-    right = max(total - left, 1e-14 * total)  # a very light side can be lost in rounding
+    right = maximum(total - left, 1e-14 * total)  # a very light side can be lost in rounding
     return scale * (square / (left * right + TINY))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, u32, unsigned
 from treeshelf.kernels.jit import add_four, inlined, routine
+from treeshelf.kernels.lanes import LANES, full, load, padded, store
 from treeshelf.kernels.split.workspace import (
     COUNT,
     FEW_ROWS,
@@ -49,20 +50,33 @@ def has_few_keys(node: Record, n_keys: int) -> bool:
 
 
 @routine
-def build_key_histogram(
-    work: SplitWorkspace, column: np.ndarray, rows: np.ndarray, n_keys: int
-) -> None:
+def build_key_histogram(work: SplitWorkspace, column: np.ndarray, n_keys: int) -> None:
     """Sum a scalar node's rows into a bin for each key, in one pass straight from the column.
 
     No cut lies inside such a bin, so it needs no bound, and one sum can hold all its amounts.
     """
+    n_rows = work.node.n_rows
     copy_size = _clear_histogram(work, n_keys)
-    for i in range(len(rows)):
-        b = min(i64(column[rows[i]]), n_keys)
-        offset = b * (SUMS + 2) + (i % N_COPIES) * copy_size
-        add_four(work.histogram, offset, 1.0, work.weight[i], work.amount[i], 0.0)
+    for i in range(0, n_rows, N_COPIES):
+        _add_row(work, column, n_keys, i, 0)
+        _add_row(work, column, n_keys, i + 1, copy_size)
+        _add_row(work, column, n_keys, i + 2, 2 * copy_size)
+        _add_row(work, column, n_keys, i + 3, 3 * copy_size)
     _merge_copies(work, copy_size)
+    n_repeats = -n_rows % N_COPIES  # of the last row, which have no weight but were counted
+    work.histogram[unsigned(_bin_start(work, column, n_keys, n_rows - 1) + COUNT)] -= n_repeats
     _note_missing(work, n_keys)
+
+
+@inlined
+def _bin_start(work: SplitWorkspace, column: np.ndarray, n_keys: int, i: int) -> int:
+    return min(i64(column[work.rows[unsigned(i)]]), n_keys) * (SUMS + 2)
+
+
+@inlined
+def _add_row(work: SplitWorkspace, column: np.ndarray, n_keys: int, i: int, copy: int) -> None:
+    offset = copy + _bin_start(work, column, n_keys, i)
+    add_four(work.histogram, offset, 1.0, work.weight[unsigned(i)], work.amount[unsigned(i)], 0.0)
 
 
 @routine
@@ -104,18 +118,20 @@ def _clear_histogram(work: SplitWorkspace, n_bins: int) -> int:
     An addition to a bin must wait for the one before. So where bins are few, the rows take
     turns among N_COPIES copies of the histogram.
     """
-    size = (n_bins + 1) * work.node.n_stats
-    has_copies = work.node.n_rows >= 2 * N_COPIES * size and N_COPIES * (n_bins + 1) <= MAX_BINS
-    for k in range(N_COPIES * size if has_copies else size):
-        work.histogram[k] = 0.0
+    size = padded((n_bins + 1) * work.node.n_stats)
+    has_copies = 2 * work.node.n_rows >= size and N_COPIES * (n_bins + LANES) <= MAX_BINS
+    for start in range(0, N_COPIES * size if has_copies else size, LANES):
+        store(work.histogram, start, full(0))
     return size if has_copies else 0
 
 
 @inlined
 def _merge_copies(work: SplitWorkspace, copy_size: int) -> None:
-    for copy in range(1, N_COPIES if copy_size else 1):
-        for k in range(copy_size):
-            work.histogram[k] += work.histogram[unsigned(copy * copy_size + k)]
+    histogram = work.histogram
+    for start in range(0, copy_size, LANES):
+        first_two = load(histogram, start) + load(histogram, start + copy_size)
+        last_two = load(histogram, start + 2 * copy_size) + load(histogram, start + 3 * copy_size)
+        store(histogram, start, first_two + last_two)
 
 
 @inlined

@@ -35,7 +35,7 @@ def search_many_levels(
     If it `screens`, it does not look for a subset that has little hope of that.
     """
     if has_few_keys(work.node, n_levels):
-        build_key_histogram(work, codes, rows, n_levels)
+        build_key_histogram(work, codes, n_levels)
         _forget_lone_bins(work, levels, n_levels)
         n_present = collect_levels(work, levels, n_levels, np.False_)
     else:

@@ -4,6 +4,19 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import i64, u32, unsigned
 from treeshelf.kernels.jit import inlined
+from treeshelf.kernels.lanes import (
+    LANES,
+    any_lane,
+    count_from,
+    full,
+    gather,
+    lane_max,
+    lane_sum,
+    load,
+    maximum,
+    store,
+    where,
+)
 from treeshelf.kernels.split.criteria import class_cost
 from treeshelf.kernels.split.workspace import (
     COUNT,
@@ -29,29 +42,37 @@ def load_node(
     settings = work.settings
     node = work.node
     first = target[rows[0]]
-    total = 0.0
-    offset = 0.0  # summing differences from one target loses fewer digits
-    is_mixed = False
-    is_unweighted = True
-    for i in range(len(rows)):
-        weight = weights[rows[i]]
-        value = target[rows[i]]
-        work.weight[i] = weight
-        work.amount[i] = value
-        total += weight
-        offset += weight * (value - first)
-        is_mixed |= value != first
-        is_unweighted &= weight == 1
     node.n_rows = len(rows)
-    node.is_unweighted = is_unweighted
-    node.mean_target = first + offset / total
     node.cost = 0.0
     work.node_stats[COUNT] = len(rows)
-    work.node_stats[WEIGHT] = total
-    reset_best(work, NO_GAIN)
-    if not is_mixed:
+    if len(rows) == 1:  # as half of a full regression tree's nodes are
+        node.mean_target = first
+        work.node_stats[WEIGHT] = weights[rows[0]]
         return False
 
+    n_in_lanes = (len(rows) - 1) & -LANES
+    for start in range(0, n_in_lanes, LANES):
+        store(work.rows, start, load(rows, start))
+    for i in range(n_in_lanes, n_in_lanes + LANES):
+        work.rows[unsigned(i)] = rows[unsigned(min(i, len(rows) - 1))]
+    totals = full(0)
+    offsets = full(0)  # summing differences from one target loses fewer digits
+    distances = full(0)
+    for start in range(0, len(rows), LANES):
+        weight = where(count_from(start) < len(rows), gather(weights, work.rows, start), 0)
+        value = gather(target, work.rows, start)
+        store(work.weight, start, weight)
+        store(work.amount, start, value)
+        totals += weight
+        offsets += weight * (value - first)
+        distances = where(value == first, distances, 1)
+    work.node_stats[WEIGHT] = lane_sum(totals)
+    node.mean_target = first + lane_sum(offsets) / work.node_stats[WEIGHT]
+    reset_best(work, NO_GAIN)
+    if not any_lane(distances > 0):
+        return False
+
+    node.is_unweighted = settings.min_leaf_rows > 1 and _all_weigh_one(work)
     is_regression = settings.criterion == SQUARED_ERROR
     node.is_scalar = is_regression or (settings.criterion == GINI and settings.n_labels == 2)
     if not node.is_scalar:
@@ -64,15 +85,20 @@ def load_node(
 
 
 @inlined
+def _all_weigh_one(work: SplitWorkspace) -> bool:
+    n_others = 0
+    for i in range(work.node.n_rows):
+        n_others += work.weight[i] != 1
+    return n_others == 0
+
+
+@inlined
 def _load_classes(work: SplitWorkspace) -> None:
     """Label the classes that are present. A deep node has few, so its stats are short."""
     node = work.node
     class_weights = work.left  # both are free until a search begins
     label_of_class = work.running
-    for k in range(work.settings.n_labels):
-        class_weights[k] = 0.0
-    for i in range(node.n_rows):
-        class_weights[unsigned(i64(work.amount[i]))] += work.weight[i]
+    _sum_classes(work, class_weights)
     n_labels = 0
     for k in range(work.settings.n_labels):
         label_of_class[k] = n_labels
@@ -80,16 +106,34 @@ def _load_classes(work: SplitWorkspace) -> None:
         n_labels += class_weights[k] > 0
 
     node.is_scalar = work.settings.criterion == GINI and n_labels == 2
-    for i in range(node.n_rows):
-        label = i64(label_of_class[unsigned(i64(work.amount[i]))])
-        work.label[i] = label
-        work.amount[i] = label if node.is_scalar else work.weight[i]
+    for start in range(0, node.n_rows, LANES):
+        store(work.label, start, load(work.amount, start))
+        labels = gather(label_of_class, work.label, start)
+        store(work.label, start, labels)
+        store(work.amount, start, labels if node.is_scalar else load(work.weight, start))
     total = work.node_stats[WEIGHT]
     node.n_stats = SUMS + n_labels
     node.mean_target = work.node_stats[SUMS + 1] / total
     node.max_square = 2.0  # between two one-hot vectors
-    node.cost = class_cost(work, work.node_stats)
-    node.tolerance = TIE * total
+    if not node.is_scalar:
+        node.cost = class_cost(work, work.node_stats)
+        node.tolerance = TIE * total
+
+
+@inlined
+def _sum_classes(work: SplitWorkspace, class_weights: np.ndarray) -> None:
+    """Sum the weight of each class, in lanes so that no addition waits for memory."""
+    if work.settings.n_labels > LANES:
+        for k in range(work.settings.n_labels):
+            class_weights[k] = 0.0
+        for i in range(work.node.n_rows):
+            class_weights[unsigned(i64(work.amount[i]))] += work.weight[i]
+        return
+    classes = count_from(0)
+    sums = full(0)
+    for i in range(work.node.n_rows):
+        sums = where(classes == work.amount[i], sums + work.weight[i], sums)
+    store(class_weights, 0, sums)
 
 
 @inlined
@@ -102,30 +146,37 @@ def _load_deviations(work: SplitWorkspace) -> None:
         # A very light class can round the mean onto 0 or 1, or past them.
         mean = min(max(mean, 0.0), 1.0)
         boundary = 0.5
-    squares = 0.0
-    max_square = 0.0
-    residue = 0.0  # zero, but for rounding
-    for i in range(node.n_rows):
-        deviation = work.amount[i] - mean
-        amount = work.weight[i] * deviation
-        work.label[i] = work.amount[i] > boundary
-        work.amount[i] = amount
-        squares += amount * deviation
-        residue += amount
-        max_square = max(max_square, deviation * deviation)
+    all_squares = full(0)
+    residues = full(0)  # zero, but for rounding
+    max_squares = full(0)
+    for start in range(0, node.n_rows, LANES):
+        value = load(work.amount, start)
+        deviation = value - mean
+        amount = load(work.weight, start) * deviation
+        store(work.label, start, where(value > boundary, 1, 0))
+        store(work.amount, start, amount)
+        all_squares += amount * deviation
+        residues += amount
+        max_squares = maximum(max_squares, deviation * deviation)
+    squares = lane_sum(all_squares)
+    residue = lane_sum(residues)
     work.node_stats[SUMS] = residue
     work.node_stats[SUMS + 1] = 0.0
     node.n_stats = SUMS + 2
     node.mean_target = mean
-    node.max_square = 4 * max_square  # setting missing rows aside can double a deviation
+    node.max_square = 4 * lane_max(max_squares)  # setting missing rows aside can double a deviation
     node.cost = node.gain_scale * (squares - residue * (residue / work.node_stats[WEIGHT]))
     node.tolerance = TIE * node.gain_scale * squares
 
 
 @inlined
 def load_keys(work: SplitWorkspace, ranks: np.ndarray, feature: int, rows: np.ndarray) -> None:
-    for i in range(len(rows)):
-        work.keys[i] = ranks[unsigned(feature), rows[i]]
+    column = ranks[unsigned(feature)]
+    n_in_lanes = len(rows) & -LANES
+    for start in range(0, n_in_lanes, LANES):
+        store(work.keys, start, gather(column, rows, start))
+    for i in range(unsigned(n_in_lanes), unsigned(len(rows))):
+        work.keys[i] = column[rows[i]]
 
 
 @inlined

@@ -4,6 +4,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import i64, u32, unsigned
 from treeshelf.kernels.jit import inlined
+from treeshelf.kernels.lanes import LANES, append, load, where
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
@@ -58,7 +59,14 @@ def partition(work: SplitWorkspace, rows: np.ndarray, missing_branch: int) -> in
     right_rows = work.bin_offset  # free once the search is over
     n_left = 0
     n_right = 0
-    for i in range(len(rows)):
+    n_in_lanes = len(rows) & -LANES
+    for start in range(0, n_in_lanes, LANES):
+        branches = load(work.keys, start)
+        branches = where(branches == UNDECIDED, missing_branch, branches)
+        moving = load(rows, start)
+        n_left = append(rows, n_left, moving, branches == 0)
+        n_right = append(right_rows, n_right, moving, branches == 1)
+    for i in range(n_in_lanes, len(rows)):
         branch = missing_branch if work.keys[i] == UNDECIDED else i64(work.keys[i])
         # Writing to both sides, and moving on in only one, is faster than an `if`.
         row = rows[i]

@@ -1,191 +1,185 @@
-"""Search and partition a small scalar node on bit masks (see `masks`).
+"""Search a small scalar node without sorting it, eight cuts at a time.
 
-It tries the same features and cuts as `choose_split`, and breaks ties in the same way. Here a
-cut is the mask of the known rows on its left. Those of one feature lie one inside another, so
-the lower cut is the smaller number.
+There is a cut after each row's key. Give each of those cuts a lane, and pass over the rows: a row
+adds its weight and amount to every lane whose cut sends it left. That is n² steps, but eight are
+taken at once, and no step has a branch to guess.
+
+This tries the same features and cuts as `choose_split`, and breaks ties in the same way.
 """
+
+import math
 
 import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
-from treeshelf.kernels.jit import MASK_BITS, inlined, popcount, routine, trailing_zeros
-from treeshelf.kernels.split.categorical import Levels, key_by_mean
+from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.lanes import (
+    LANES,
+    Lanes,
+    append,
+    count_from,
+    full,
+    lane_max,
+    lane_min,
+    load,
+    maximum,
+    minimum,
+    where,
+)
 from treeshelf.kernels.split.criteria import squared_gain
-from treeshelf.kernels.split.masks import MAX_CUTS, RowMasks, compare_keys, sum_of
+from treeshelf.kernels.split.small_keys import BEFORE_ALL, load_small_keys, put_missing_first
 from treeshelf.kernels.split.splitter import (
     Columns,
     FeatureSampler,
     draw_feature,
     has_searched_enough,
-    is_unordered,
-    locate_keys,
 )
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
-from treeshelf.kernels.split.workspace import COUNT, NO_GAIN, WEIGHT, SplitWorkspace
+from treeshelf.kernels.split.workspace import (
+    COUNT,
+    MISSING,
+    NO_GAIN,
+    SMALL_NODE_ROWS,
+    SUMS,
+    WEIGHT,
+    SplitWorkspace,
+)
+
+BestInLanes = tuple[Lanes, Lanes, Lanes]  # gains, draws and cuts
+
+
+@inlined
+def is_small(work: SplitWorkspace) -> bool:
+    """Whether the loaded node is one for this search."""
+    node = work.node
+    return work.settings.allows_small_search and node.is_scalar and node.n_rows <= SMALL_NODE_ROWS
 
 
 @routine
-def choose_small_split(
-    columns: Columns, work: SplitWorkspace, masks: RowMasks, sampler: FeatureSampler, node: int
-) -> None:
-    """Leave the best split of the loaded node, whose mask is `node`, in `work.best`."""
-    best = work.best
+def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureSampler) -> None:
+    """Leave the best split of the loaded node in `work.best`.
+
+    Until the end, each lane keeps the best split that it has met: its gain, the draw that gave its
+    feature, and twice its cut, plus 1 if missing rows go left.
+    """
     work.total[COUNT] = work.node_stats[COUNT]
     work.total[WEIGHT] = work.node_stats[WEIGHT]
-    total = work.total[WEIGHT]
-    scale = work.node.gain_scale * total
-    mean = sum_of(masks.amount_sums, node) / total
-    is_limited = has_leaf_limits(work)
-    free_list = 0  # where in `masks.cuts` a feature may list its own; the other list is the best's
-    n_best_cuts = 0
-    for n_drawn in range(len(sampler.features)):
-        if has_searched_enough(work, sampler.sampling, n_drawn):
+    best = full(NO_GAIN), full(-1), full(0)
+    for draw in range(len(sampler.features)):
+        if has_searched_enough(work, sampler.sampling, draw):
             break
-        feature = draw_feature(sampler.sampling, sampler.features, n_drawn)
-        keys, index = locate_keys(columns, feature)
-        compare_keys(masks, keys[unsigned(index)], feature, node)
-        first = feature * MASK_BITS
-        missing = masks.missing[unsigned(feature)] & node
-        known = node ^ missing
-
-        at_most = masks.at_most
-        first_at_most = first
-        # The order of two levels does not matter. One `if` for both tests is easier to guess.
-        has_third_key = _without_a_key(masks, first, _without_a_key(masks, first, known)) != 0
-        if has_third_key & is_unordered(columns, feature):
-            _order_levels(work, masks, feature, node, mean)
-            at_most = masks.ordered
-            first_at_most = 0
-
-        n_cuts = 0
-        max_gain = NO_GAIN
-        for missing_left in range(2 if missing else 1):
-            remaining = known
-            while remaining:  # one turn for each distinct key
-                bit = trailing_zeros(remaining)
-                remaining &= ~i64(masks.equal[unsigned(first + bit)])
-                cut = at_most[unsigned(first_at_most + bit)] & node
-                left = cut | missing if missing_left else cut
-                weight = sum_of(masks.weight_sums, left)
-                excess = sum_of(masks.amount_sums, left) - mean * weight
-                gain = squared_gain(scale, excess * excess, weight, total)
-                gain = NO_GAIN if left == node else gain
-                if is_limited and not is_allowed(work, float(popcount(left)), weight):
-                    gain = NO_GAIN
-                masks.cuts[unsigned(free_list + n_cuts)] = 2 * cut + missing_left
-                masks.gains[unsigned(free_list + n_cuts)] = gain
-                max_gain = max(max_gain, gain)
-                n_cuts += 1
-
-        is_better = max_gain > best.gain + work.node.tolerance
-        best.gain = max_gain if is_better else best.gain
-        best.feature = feature if is_better else best.feature
-        n_best_cuts = n_cuts if is_better else n_best_cuts
-        free_list = MAX_CUTS - free_list if is_better else free_list
-    _take_first_best(work, masks, MAX_CUTS - free_list, n_best_cuts)
+        feature = draw_feature(sampler.sampling, sampler.features, draw)
+        low, high = load_small_keys(columns, work, feature)
+        if low == high:
+            continue
+        for missing_left in range(2):
+            best = _try_cuts(work, best, draw, low, high, missing_left)
+            if high != MISSING:
+                break
+            low = BEFORE_ALL
+            high = put_missing_first(work)
+        work.best.gain = lane_max(best[0])
+    if work.best.gain > NO_GAIN:
+        _take_first_best(work, sampler, best)
 
 
 @inlined
-def _without_a_key(masks: RowMasks, first: int, rows: int) -> int:
-    """The mask `rows`, less its first row and those of the same key. No rows give no rows."""
-    bit = trailing_zeros(rows) % MASK_BITS
-    return rows & ~i64(masks.equal[unsigned(first + bit)])
+def _try_cuts(
+    work: SplitWorkspace, best: BestInLanes, draw: int, low: float, high: float, missing_left: int
+) -> BestInLanes:
+    """Try the cuts of the loaded keys, which run from `low` to `high`."""
+    best_gains, best_draws, best_cuts = best
+    tolerance = work.node.tolerance
+    # If the keys in that range are fewer than the rows, it is quicker to cut after each of them.
+    is_narrow = high - low <= work.node.n_rows
+    n_cuts = i64(high - low) if is_narrow else work.node.n_rows
+    for start in range(0, n_cuts, LANES):
+        keys = count_from(low + start) if is_narrow else load(work.lane_keys, start)
+        divides = (keys > BEFORE_ALL) & (keys < high)
+        gains = where(divides, _score_cuts(work, keys), NO_GAIN)
+        cuts = 2 * keys + missing_left
+        wins_ties = (best_draws == draw) & (cuts < best_cuts)
+        is_better = gains > best_gains + where(wins_ties, -tolerance, tolerance)
+        best_gains = where(is_better, gains, best_gains)
+        best_draws = where(is_better, draw, best_draws)
+        best_cuts = where(is_better, cuts, best_cuts)
+    return best_gains, best_draws, best_cuts
 
 
 @inlined
-def _take_first_best(work: SplitWorkspace, masks: RowMasks, start: int, n_cuts: int) -> None:
-    """Of the listed cuts that tie for the best gain, take the lowest, with missing rows right."""
-    needed = work.best.gain - work.node.tolerance
-    lowest = 2**62
-    for i in range(unsigned(start), unsigned(start + n_cuts)):
-        lowest = min(lowest, masks.cuts[i] if masks.gains[i] >= needed else 2**62)
-    work.best.cut = lowest >> 1
-    work.best.missing_left = lowest & 1
+def sum_left_sides(work: SplitWorkspace, cuts: Lanes) -> tuple[Lanes, Lanes]:
+    """The weight and the amount on the left of each of eight cuts."""
+    weight = full(0)
+    amount = full(0)
+    for i in range(work.node.n_rows):
+        goes_left = work.lane_keys[i] <= cuts
+        weight = where(goes_left, weight + work.weight[i], weight)
+        amount = where(goes_left, amount + work.amount[i], amount)
+    return weight, amount
 
 
 @inlined
-def _list_levels(masks: RowMasks, feature: int, node: int) -> int:
-    """Fill in `level_bits` and `level_masks`, and return the number of levels present."""
-    n_present = 0
-    remaining = node & ~i64(masks.missing[unsigned(feature)])
-    while remaining:
-        bit = trailing_zeros(remaining)
-        level = masks.equal[unsigned(feature * MASK_BITS + bit)] & node
-        remaining ^= level
-        masks.level_bits[n_present] = bit
-        masks.level_masks[n_present] = level
-        n_present += 1
-    return n_present
-
-
-@routine
-def _order_levels(
-    work: SplitWorkspace, masks: RowMasks, feature: int, node: int, mean: float
-) -> None:
-    """Fill in `masks.ordered`, for the levels in order of their means."""
-    n_present = _list_levels(masks, feature, node)
-    for j in range(n_present):
-        bit = masks.level_bits[j]
-        weight = sum_of(masks.weight_sums, masks.level_masks[j])
-        amount = sum_of(masks.amount_sums, masks.level_masks[j]) - mean * weight
-        key = key_by_mean(work.node, amount, weight)
-        code_order = popcount(masks.at_most[unsigned(feature * MASK_BITS + bit)] & node)
-        masks.level_keys[j] = key << 6 | code_order
-    for j in range(n_present):
-        at_most = 0
-        for other in range(n_present):
-            comes_before = masks.level_keys[other] <= masks.level_keys[j]
-            at_most |= masks.level_masks[other] & -i64(comes_before)
-        masks.ordered[masks.level_bits[j]] = at_most
+def _score_cuts(work: SplitWorkspace, cuts: Lanes) -> Lanes:
+    weight, amount = sum_left_sides(work, cuts)
+    total = work.total[WEIGHT]
+    excess = amount - weight * (work.node_stats[SUMS] / total)
+    gains = squared_gain(work.node.gain_scale * total, excess * excess, weight, total)
+    if has_leaf_limits(work):
+        count = full(0)
+        for i in range(work.node.n_rows):
+            count = where(work.lane_keys[i] <= cuts, count + 1, count)
+        gains = where(is_allowed(work, count, weight), gains, NO_GAIN)
+    return gains
 
 
 @inlined
-def list_best_levels(
-    columns: Columns, work: SplitWorkspace, masks: RowMasks, levels: Levels, node: int
-) -> None:
-    """Put the best split's levels and their branches in `levels`, in order of code."""
-    feature = work.best.feature
-    n_present = _list_levels(masks, feature, node)
-    one_of_each = 0
-    for j in range(n_present):
-        one_of_each |= 1 << masks.level_bits[j]
-    for j in range(n_present):
-        bit = masks.level_bits[j]
-        place = popcount(masks.at_most[unsigned(feature * MASK_BITS + bit)] & one_of_each) - 1
-        levels.best_level[unsigned(place)] = columns.ranks[unsigned(feature), masks.rows[bit]]
-        levels.best_branch[unsigned(place)] = 1 - ((work.best.cut >> bit) & 1)
-    work.best.n_levels = n_present
+def _take_first_best(work: SplitWorkspace, sampler: FeatureSampler, best: BestInLanes) -> None:
+    """Of the lanes that tie for the best gain, take the first feature's lowest cut."""
+    gains, draws, cuts = best
+    is_best = gains >= work.best.gain - work.node.tolerance
+    draw = lane_min(where(is_best, draws, math.inf))
+    cut = i64(lane_min(where(is_best & (draws == draw), cuts, math.inf)))
+    work.best.feature = sampler.features[unsigned(i64(draw))]
+    work.best.cut = cut >> 1
+    work.best.missing_left = cut & 1
 
 
 @inlined
 def partition_small(
-    work: SplitWorkspace, masks: RowMasks, node: int, rows: np.ndarray, start: int
+    columns: Columns, work: SplitWorkspace, rows: np.ndarray
 ) -> tuple[int, bool, int, int]:
-    """Move the best split's left rows to the front, keeping their order.
+    """Move the best split's left rows to the front, keeping the order on both sides.
 
     Return their number, whether any row is missing, and the rows just below and above the cut.
     """
     best = work.best
-    missing = masks.missing[unsigned(best.feature)] & node
-    left = best.cut | missing if best.missing_left else best.cut
-    n_left = popcount(left)
-    masks.node_masks[unsigned(start - masks.block.start)] = left
-    masks.node_masks[unsigned(start - masks.block.start + n_left)] = node ^ left
+    _, high = load_small_keys(columns, work, best.feature)
+    left_key = MISSING if best.missing_left else BEFORE_ALL
+    sorted_rows = work.bin_offset  # which this search does not use
+    n_left = 0
+    n_placed = 0
+    for branch in range(2):
+        n_left = n_placed
+        for start in range(0, len(rows), LANES):
+            keys = load(work.lane_keys, start)
+            branches = where((keys <= best.cut) | (keys == left_key), 0, 1)
+            is_wanted = (branches == branch) & (count_from(start) < len(rows))
+            n_placed = append(sorted_rows, n_placed, load(work.rows, start), is_wanted)
+    for i in range(len(rows)):
+        rows[i] = sorted_rows[i]
+    row_below, row_above = _rows_beside_cut(work)
+    return n_left, high == MISSING, row_below, row_above
 
-    next_left = 0
-    next_right = n_left
-    below = 0  # these two hold a row's `at_most`, to compare it by, above its bit
-    above = 2**62
-    remaining = node
-    while remaining:
-        bit = trailing_zeros(remaining)
-        remaining &= remaining - 1
-        goes_left = (left >> bit) & 1
-        rows[unsigned(next_left if goes_left else next_right)] = masks.rows[bit]
-        next_left += goes_left
-        next_right += 1 - goes_left
-        packed = (masks.at_most[unsigned(best.feature * MASK_BITS + bit)] & node) << 5 | bit
-        is_below = (best.cut >> bit) & 1
-        below = max(below, packed if is_below else 0)
-        above = min(above, 2**62 if is_below else packed)
-    return n_left, missing != 0, i64(masks.rows[below & 31]), i64(masks.rows[above & 31])
+
+@inlined
+def _rows_beside_cut(work: SplitWorkspace) -> tuple[int, int]:
+    below = full(0)  # these two hold a row's key, to compare it by, above its position
+    above = full(math.inf)
+    for start in range(0, work.node.n_rows, LANES):
+        keys = load(work.lane_keys, start)
+        packed = maximum(keys, 0) * SMALL_NODE_ROWS + count_from(start)
+        below = maximum(below, where(keys <= work.best.cut, packed, 0))
+        above = minimum(above, where(keys > work.best.cut, packed, math.inf))
+    row_below = work.rows[unsigned(i64(lane_max(below)) % SMALL_NODE_ROWS)]
+    row_above = work.rows[unsigned(i64(lane_min(above)) % SMALL_NODE_ROWS)]
+    return i64(row_below), i64(row_above)

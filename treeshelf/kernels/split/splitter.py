@@ -104,7 +104,7 @@ def level_order_seed(columns: Columns, sampling: Record, feature: int) -> int:
 def has_searched_enough(work: SplitWorkspace, sampling: Record, n_drawn: int) -> bool:
     """A node tries `max_features` features, or more if none of them gives a split."""
     is_perfect = work.best.gain >= work.node.cost - work.node.tolerance
-    return is_perfect or (n_drawn >= sampling.max_features and work.best.feature >= 0)
+    return is_perfect or (n_drawn >= sampling.max_features and work.best.gain > NO_GAIN)
 
 
 @routine
@@ -199,7 +199,7 @@ def _search_keys(
     if needs_keys:
         load_keys(work, keys, index, rows)
     else:
-        build_key_histogram(work, keys[unsigned(index)], rows, n_keys)
+        build_key_histogram(work, keys[unsigned(index)], n_keys)
     if is_unordered(columns, feature):
         if needs_keys:
             n_present = count_levels(work, levels, n_keys)

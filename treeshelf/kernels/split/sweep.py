@@ -1,7 +1,10 @@
 """Sweep along bins or sorted rows, and keep the best cut that the leaf limits allow."""
 
+import math
+
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.lanes import minimum
 from treeshelf.kernels.split.criteria import score_bins, score_rows
 from treeshelf.kernels.split.monotonic import forbid_bins, forbid_rows, has_direction
 from treeshelf.kernels.split.node import update_best
@@ -99,9 +102,9 @@ def has_leaf_limits(work: SplitWorkspace) -> bool:
 def is_allowed(work: SplitWorkspace, count: float, weight: float) -> bool:
     """Whether a left side of this count and weight leaves both sides large enough."""
     settings = work.settings
-    fewer = min(count, work.total[COUNT] - count)
-    lighter = min(weight, work.total[WEIGHT] - weight)
-    has_rows = (fewer >= settings.min_leaf_rows) | (settings.min_leaf_rows == 1)
+    fewer = minimum(count, work.total[COUNT] - count)
+    lighter = minimum(weight, work.total[WEIGHT] - weight)
+    has_rows = fewer >= (settings.min_leaf_rows if settings.min_leaf_rows > 1 else -math.inf)
     has_weight = lighter >= settings.min_leaf_weight - TIE * work.total[WEIGHT]
     return has_rows & has_weight
 

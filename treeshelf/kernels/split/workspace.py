@@ -28,6 +28,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshelf.kernels.dtypes import Record, aligned_empty, new_record, record_type
+from treeshelf.kernels.lanes import LANES, padded
 
 GINI, ENTROPY, ERROR, SQUARED_ERROR = range(4)
 COUNT, WEIGHT, SUMS = range(3)
@@ -35,6 +36,7 @@ MISSING = 2**31 - 1  # above every other key
 POSITION = 2**32 - 1  # the bits of a packed key that hold the position
 NO_GAIN = -1e300  # marks a cut that is not allowed
 MAX_BINS = 4096
+SMALL_NODE_ROWS = 64  # up to this many rows need no sorting at all
 FEW_ROWS = 128  # up to this many rows are sorted by counting
 
 # The kernels index raw pointers, so nothing stops them at the end of an array. These are the
@@ -51,7 +53,7 @@ SETTINGS = record_type(
     l2=np.float64,  # boosting's penalty λ, and otherwise 0
     learns_missing=np.bool_,  # otherwise only the rows that have the feature are scored
     has_log_table=np.bool_,  # the weights are integers, and `x_log_x` reaches their total
-    uses_masks=np.bool_,  # small scalar nodes are searched on bit masks
+    allows_small_search=np.bool_,  # see small_node.py
     one_vs_rest=np.bool_,
     is_monotonic=np.bool_,  # some feature has a direction
     max_exhaustive_levels=np.int64,
@@ -60,7 +62,7 @@ NODE_SUMMARY = record_type(
     n_rows=np.int64,
     n_stats=np.int64,  # SUMS, plus the number of labels at this node
     is_scalar=np.bool_,
-    is_unweighted=np.bool_,  # every row weighs 1
+    is_unweighted=np.bool_,  # leaves need several rows, and a weight can serve as their count
     mean_target=np.float64,
     gain_scale=np.float64,  # the gain for each unit of squared error removed
     max_square=np.float64,  # at least the squared distance from any target to the mean
@@ -82,7 +84,8 @@ class SplitWorkspace(NamedTuple):
     node: Record  # the node in hand
     best: Record  # its best split so far
 
-    # The node's rows, by position.
+    # The node's rows, by position. The last is repeated, with no weight, to fill its lanes.
+    rows: np.ndarray
     keys: np.ndarray  # on the feature in hand
     weight: np.ndarray
     amount: np.ndarray
@@ -100,6 +103,7 @@ class SplitWorkspace(NamedTuple):
     gains: np.ndarray  # of the cuts in hand
     upper_bounds: np.ndarray  # by bin: no cut inside it gains more
 
+    lane_keys: np.ndarray  # a small node's keys, as floats
     packed_keys: np.ndarray
     sort_buffer: np.ndarray
     short_keys: np.ndarray  # these two serve the sorting of a few rows
@@ -120,19 +124,21 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         settings=settings,
         node=new_record(NODE_SUMMARY),
         best=new_record(BEST_SPLIT),
+        rows=np.empty(padded(n_rows), np.uint32),
         keys=np.empty(n_rows, np.uint32),
-        weight=np.empty(n_rows),
-        amount=np.empty(n_rows),
-        label=np.empty(n_rows, np.uint32),
-        bin_offset=np.empty(n_rows, np.uint32),
+        weight=aligned_empty(padded(n_rows)),
+        amount=aligned_empty(padded(n_rows)),
+        label=np.empty(padded(n_rows), np.uint32),
+        bin_offset=np.empty(n_rows + LANES, np.uint32),
         node_stats=np.zeros(n_stats),
         missing=np.zeros(n_stats),
         total=np.zeros(n_stats),
-        left=np.zeros(n_stats),
+        left=np.zeros(padded(n_stats)),
         running=np.zeros(n_stats),
-        histogram=aligned_empty(n_bins * n_stats),
-        gains=np.empty(n_cuts),
+        histogram=aligned_empty(padded(n_bins * n_stats)),
+        gains=aligned_empty(n_cuts),
         upper_bounds=np.empty(n_bins),
+        lane_keys=aligned_empty(SMALL_NODE_ROWS),
         packed_keys=np.empty(n_cuts, np.int64),
         sort_buffer=np.empty(n_cuts + SORT_PADDING, np.int64),
         short_keys=np.empty(FEW_ROWS + SHORT_BLOCK, np.int32),

@@ -1,0 +1,28 @@
+"""Memory for the trees that one grower makes.
+
+The system hands out fresh memory a small page at a time, which can take a tenth of a forest's
+fit. NumPy asks for huge pages instead, but only for an array of several megabytes. So many arrays
+are cut from one such block.
+"""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+MAX_BLOCK_BYTES = 2**24
+ALIGNMENT = 64
+
+
+class Arena:
+    def __init__(self) -> None:
+        self._free = np.empty(0, np.uint8)
+        self._bytes_given = 0
+
+    def empty(self, size: int, dtype: DTypeLike) -> np.ndarray:
+        """As `np.empty`. Blocks start small and double, so a few small trees hold little memory."""
+        n_bytes = size * np.dtype(dtype).itemsize
+        if n_bytes > len(self._free):
+            self._free = np.empty(max(n_bytes, min(self._bytes_given, MAX_BLOCK_BYTES)), np.uint8)
+        array = np.ndarray(size, dtype, self._free)
+        self._free = self._free[n_bytes + -n_bytes % ALIGNMENT :]
+        self._bytes_given += n_bytes
+        return array
