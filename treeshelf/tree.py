@@ -102,7 +102,7 @@ class Tree(NamedTuple):
     def read_only(self) -> Self:
         """Lock the arrays, and return the tree. The kernels trust them, and check no index."""
         for array in self:
-            array.setflags(False)
+            array.setflags(write=False)
         return self
 
     @property

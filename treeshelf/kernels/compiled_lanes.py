@@ -220,5 +220,5 @@ def define_lanes() -> None:
     _define_operator(operator.and_, build.and_, TRUTHS)
     _define_operator(operator.or_, build.or_, TRUTHS)
     signs = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
-    for sign, function in (signs | {">": operator.gt, ">=": operator.ge}).items():
-        _define_operator(function, partial(_comparison, sign), TRUTHS)
+    for sign, comparison in (signs | {">": operator.gt, ">=": operator.ge}).items():
+        _define_operator(comparison, partial(_comparison, sign), TRUTHS)
