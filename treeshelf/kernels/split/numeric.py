@@ -9,8 +9,9 @@ import math
 
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.lanes import LANES, append, count_from, gather, load, minimum, store, where
 from treeshelf.kernels.split.criteria import add_bins
-from treeshelf.kernels.split.histogram import bin_of, build_histogram, choose_bins, trim_histogram
+from treeshelf.kernels.split.histogram import build_histogram, choose_bins, trim_histogram
 from treeshelf.kernels.split.node import key_range
 from treeshelf.kernels.split.sorting import pack_keys, sort_rows
 from treeshelf.kernels.split.sweep import (
@@ -103,12 +104,19 @@ def _pack_open_bins(work: SplitWorkspace, low: int, shift: int, n_bins: int) -> 
     if n_open == 0:
         return 0
     work.upper_bounds[n_bins] = -math.inf  # the bin of the missing rows
+    positions = work.bin_offset  # free once the histogram is built
+    bins = work.short_keys  # and so is this until the sort
+    bins_per_key = 1 / (1 << shift)
+    n_rows = work.node.n_rows
     n_packed = 0
-    for i in range(work.node.n_rows):
-        key = work.keys[i]
-        # Writing every key, and moving on only past those wanted, is faster than an `if`.
-        work.packed_keys[unsigned(n_packed)] = i64(key) << 32 | i
-        n_packed += work.upper_bounds[bin_of(key, low, shift, n_bins)] >= needed
+    for start in range(0, n_rows, LANES):
+        places = count_from(start)
+        unclipped = (load(work.keys, start) - low) * bins_per_key
+        store(bins, 0, where(places < n_rows, minimum(unclipped, n_bins), n_bins))
+        is_open = gather(work.upper_bounds, bins, 0) >= needed
+        n_packed = append(positions, n_packed, places, is_open)
+    for j in range(n_packed):
+        work.packed_keys[j] = i64(work.keys[positions[j]]) << 32 | i64(positions[j])
     return n_packed
 
 

@@ -125,7 +125,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         node=new_record(NODE_SUMMARY),
         best=new_record(BEST_SPLIT),
         rows=np.empty(padded(n_rows), np.uint32),
-        keys=np.empty(n_rows, np.uint32),
+        keys=np.empty(padded(n_rows), np.uint32),
         weight=aligned_empty(padded(n_rows)),
         amount=aligned_empty(padded(n_rows)),
         label=np.empty(padded(n_rows), np.uint32),
