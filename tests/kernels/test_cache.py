@@ -3,6 +3,7 @@
 import compileall
 import importlib
 import itertools
+import math
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from collections import namedtuple
 from pathlib import Path
 
 import pytest
+from numpy.testing import assert_array_equal
 
 from treeshelf.kernels import jit
 from treeshelf.kernels.fingerprint import code_fingerprint
@@ -169,3 +171,17 @@ def test_a_small_job_uses_a_cached_kernel_but_does_not_compile_one(load, monkeyp
     run_afresh("always", 5)
     assert was_cached(run_afresh("auto", 5))
     assert not run_afresh("auto", 5.0).is_compiled  # only the kernel for integers is there
+
+
+def test_a_users_own_function_compiles_even_if_it_has_no_module():
+    scope = {}
+    exec("def double(x): return 2 * x", scope)
+    assert jit.load_compiler().njit(scope["double"])(4) == 8
+
+
+@pytest.mark.parametrize(
+    "numbers", [(1, 2.5, -3), (7, 7, 2**62 + 1), (1.5, math.nan, 2.5), (math.nan, 1.0, 2.0)]
+)
+def test_min_and_max_are_pythons(load, numbers):
+    main = load("return step(x)", "return min(x[0], x[1], x[2]), max(x[0], x[1], x[2])")
+    assert_array_equal(main.run(numbers), (min(numbers), max(numbers)))

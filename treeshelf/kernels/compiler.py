@@ -5,6 +5,7 @@ Neither is imported until a kernel is to be compiled, or looked up in the cache.
 
 import gc
 import logging
+import operator
 import pickle
 import threading
 from types import CellType, FunctionType
@@ -12,9 +13,9 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import caching, compiler, event, serialize
+from numba.core import caching, cgutils, compiler, event, serialize
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import lower_builtin, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from treeshelf.kernels import cache
 from treeshelf.kernels.compiled_lanes import define_lanes
@@ -54,7 +55,7 @@ def dispatcher_of(marked: Any) -> Any:
     with _lock:
         if marked not in _dispatchers:
             source = getattr(marked, "py_func", marked)
-            scope = dict(source.__globals__)
+            scope = {"min": _least, "max": _greatest} | source.__globals__
             cells = tuple(CellType(_compiled(c.cell_contents)) for c in source.__closure__ or ())
             copy = FunctionType(source.__code__, scope, source.__name__, source.__defaults__, cells)
             dispatcher = njit(pipeline_class=Compiler, **marked.jit_options)(copy)
@@ -147,6 +148,29 @@ def _compile_as_pointers(context: Any, builder: Any, signature: Any, arguments: 
         member = builder.extract_value(arguments[0], i)
         members.append(_compile_data_pointer(context, builder, new(old), [member]))
     return context.make_tuple(builder, signature.return_type, members)
+
+
+def _extreme(beats: Function) -> Any:
+    """`min` or `max` of some numbers. Numba's own compile a function for each mix of types."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = signature.return_type
+        compare = context.get_function(beats, types.boolean(kind, kind))
+        numbers = zip(cgutils.unpack_tuple(builder, arguments[0]), signature.args[0], strict=True)
+        best, *others = [context.cast(builder, number, own, kind) for number, own in numbers]
+        for other in others:
+            best = builder.select(compare(builder, (other, best)), other, best)
+        return best
+
+    def extreme(typing: Any, *numbers: Any) -> Any:
+        kind = typing.unify_types(*map(types.unliteral, numbers))
+        return kind(types.StarArgTuple.from_types(numbers)), generate
+
+    return intrinsic(extreme)
+
+
+_least = _extreme(operator.lt)
+_greatest = _extreme(operator.gt)
 
 
 @type_callable(popcount)
@@ -257,6 +281,7 @@ _EXTENSIONS = code_fingerprint(
     _compile_add_four,
     _type_prefetch,
     _compile_prefetch,
+    _extreme,
     _type_bit_count,
     _compile_popcount,
     _compile_trailing_zeros,
@@ -294,7 +319,8 @@ class _WhileCompiling(event.Listener):
 
 
 def _is_ours(compiling: event.Event) -> bool:
-    return compiling.data["dispatcher"].py_func.__module__.startswith("treeshelf.")
+    module = compiling.data["dispatcher"].py_func.__module__  # None for code made by exec
+    return str(module).startswith("treeshelf.")
 
 
 event.register("numba:compile", _WhileCompiling())
