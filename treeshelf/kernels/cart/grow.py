@@ -16,6 +16,7 @@ from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_ker
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
 from treeshelf.kernels.split.node import load_keys, load_node
+from treeshelf.kernels.split.pair import is_pair, split_pair
 from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
 from treeshelf.kernels.split.small_node import choose_small_split, is_small, partition_small
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
@@ -30,6 +31,7 @@ from treeshelf.kernels.split.splitter import (
 from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
 from treeshelf.tree import LEAF
 
+UNSEARCHED = -1  # in place of the number of rows that go left
 STEPS_BETWEEN_PAUSES = 20_000_000  # rows × features: a fraction of a second
 
 LIMITS = record_type(
@@ -95,13 +97,13 @@ def grow(
                 continue
 
             steps += (len(rows) + 16) * max_features
-            if surrogates is None and sparse is None and is_small(work):
-                choose_small_split(columns, work, sampler)
-                if not _accept_split(node, work, limits):
-                    continue
-                n_left = _split_small(columns, work, node, rows)
-                has_listed_levels = False
-            else:
+            n_left = UNSEARCHED
+            if surrogates is None and sparse is None:
+                n_left = _split_if_small(columns, work, sampler, limits, node, rows)
+            if n_left == 0:
+                continue
+            has_listed_levels = False
+            if n_left == UNSEARCHED:
                 choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
                 if not _accept_split(node, work, limits):
                     continue
@@ -235,8 +237,27 @@ def mark_rows(
 
 
 @inlined
-def _split_small(columns: Columns, work: SplitWorkspace, node: Record, rows: np.ndarray) -> int:
-    """Record a small node's split, partition its rows, and return how many go left."""
+def _split_if_small(
+    columns: Columns,
+    work: SplitWorkspace,
+    sampler: FeatureSampler,
+    limits: Record,
+    node: Record,
+    rows: np.ndarray,
+) -> int:
+    """Split a small node, and return how many rows go left, 0 for a leaf, or UNSEARCHED."""
+    if is_pair(work):
+        has_missing = split_pair(columns, work, sampler, rows)
+        if not _accept_split(node, work, limits):
+            return 0
+        node.row_below = rows[0]
+        node.row_above = rows[1]
+        node.missing_branch = 1 if has_missing else HEAVIER
+        return 1
+    if not (is_small(work) and choose_small_split(columns, work, sampler)):
+        return UNSEARCHED
+    if not _accept_split(node, work, limits):
+        return 0
     n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
     node.missing_branch = 1 - work.best.missing_left if has_missing else HEAVIER
     return n_left

@@ -31,7 +31,10 @@ TIE_BREAKS = 2.0**13  # the codes that fit in a float, beside a level's mean and
 
 @inlined
 def load_small_keys(columns: Columns, work: SplitWorkspace, feature: int) -> tuple[float, float]:
-    """Return a key that is no greater than any, and the greatest. They are equal if all are."""
+    """Return the least key and the greatest.
+
+    For levels that need ordering, the least is BEFORE_ALL. Only a scalar node can order them.
+    """
     table, index = locate_keys(columns, feature)
     column = table[unsigned(index)]
     low = full(MISSING)
@@ -44,7 +47,7 @@ def load_small_keys(columns: Columns, work: SplitWorkspace, feature: int) -> tup
     n_levels = columns.n_levels[unsigned(feature)]
     may_reorder = is_unordered(columns, feature) & (n_levels > 2) & (work.node.n_rows > 2)
     if may_reorder and _has_third_level(work, lane_min(low)):
-        return BEFORE_ALL, _order_levels(work, n_levels)
+        return BEFORE_ALL, _order_levels(work, n_levels) if work.node.is_scalar else 0.0
     return lane_min(low), lane_max(high)
 
 

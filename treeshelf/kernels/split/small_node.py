@@ -1,10 +1,10 @@
-"""Search a small scalar node without sorting it, eight cuts at a time.
+"""Search a small node without sorting it, eight cuts at a time.
 
 There is a cut after each row's key. Give each of those cuts a lane, and pass over the rows: a row
 adds its weight and amount to every lane whose cut sends it left. That is n² steps, but eight are
 taken at once, and no step has a branch to guess.
 
-This tries the same features and cuts as `choose_split`, and breaks ties in the same way.
+It serves squared error and Gini. It tries the same features and cuts as `choose_split`, and breaks ties in the same way.
 """
 
 import math
@@ -24,6 +24,7 @@ from treeshelf.kernels.lanes import (
     load,
     maximum,
     minimum,
+    store,
     where,
 )
 from treeshelf.kernels.split.criteria import squared_gain
@@ -37,6 +38,7 @@ from treeshelf.kernels.split.splitter import (
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
 from treeshelf.kernels.split.workspace import (
     COUNT,
+    GINI,
     MISSING,
     NO_GAIN,
     SMALL_NODE_ROWS,
@@ -45,6 +47,8 @@ from treeshelf.kernels.split.workspace import (
     SplitWorkspace,
 )
 
+MAX_CLASS_ROWS = 32  # with several classes, each step costs more
+
 BestInLanes = tuple[Lanes, Lanes, Lanes]  # gains, draws and cuts
 
 
@@ -52,15 +56,19 @@ BestInLanes = tuple[Lanes, Lanes, Lanes]  # gains, draws and cuts
 def is_small(work: SplitWorkspace) -> bool:
     """Whether the loaded node is one for this search."""
     node = work.node
-    return work.settings.allows_small_search and node.is_scalar and node.n_rows <= SMALL_NODE_ROWS
+    if not work.settings.allows_small_search or node.n_rows > SMALL_NODE_ROWS:
+        return False
+    return node.is_scalar or (work.settings.criterion == GINI and node.n_rows <= MAX_CLASS_ROWS)
 
 
 @routine
-def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureSampler) -> None:
+def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureSampler) -> bool:
     """Leave the best split of the loaded node in `work.best`.
 
     Until the end, each lane keeps the best split that it has met: its gain, the draw that gave its
     feature, and twice its cut, plus 1 if missing rows go left.
+
+    Return False if the node needs `choose_split` after all.
     """
     work.total[COUNT] = work.node_stats[COUNT]
     work.total[WEIGHT] = work.node_stats[WEIGHT]
@@ -72,6 +80,10 @@ def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureS
         low, high = load_small_keys(columns, work, feature)
         if low == high:
             continue
+        if low == BEFORE_ALL and not work.node.is_scalar:  # no one order serves several classes
+            sampler.sampling.n_ready = draw + 1
+            work.best.gain = NO_GAIN
+            return False
         for missing_left in range(2):
             best = _try_cuts(work, best, draw, low, high, missing_left)
             if high != MISSING:
@@ -81,6 +93,7 @@ def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureS
         work.best.gain = lane_max(best[0])
     if work.best.gain > NO_GAIN:
         _take_first_best(work, sampler, best)
+    return True
 
 
 @inlined
@@ -119,11 +132,36 @@ def sum_left_sides(work: SplitWorkspace, cuts: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
+def _sum_left_classes(work: SplitWorkspace, cuts: Lanes) -> tuple[Lanes, Lanes]:
+    """The weight and the squared excess on the left of each of eight cuts, for several classes."""
+    class_weights = work.histogram  # a set of lanes for each label
+    n_labels = work.node.n_stats - SUMS
+    for label in range(n_labels):
+        store(class_weights, LANES * label, full(0))
+    weight = full(0)
+    for i in range(work.node.n_rows):
+        moved = where(work.lane_keys[i] <= cuts, work.weight[i], 0)
+        start = LANES * i64(work.label[i])
+        store(class_weights, start, load(class_weights, start) + moved)
+        weight += moved
+    left_share = weight / work.total[WEIGHT]
+    square = full(0)
+    for label in range(n_labels):
+        excess = load(class_weights, LANES * label) - left_share * work.node_stats[SUMS + label]
+        square += excess * excess
+    return weight, square
+
+
+@inlined
 def _score_cuts(work: SplitWorkspace, cuts: Lanes) -> Lanes:
-    weight, amount = sum_left_sides(work, cuts)
     total = work.total[WEIGHT]
-    excess = amount - weight * (work.node_stats[SUMS] / total)
-    gains = squared_gain(work.node.gain_scale * total, excess * excess, weight, total)
+    if work.node.is_scalar:
+        weight, amount = sum_left_sides(work, cuts)
+        excess = amount - weight * (work.node_stats[SUMS] / total)
+        square = excess * excess
+    else:
+        weight, square = _sum_left_classes(work, cuts)
+    gains = squared_gain(work.node.gain_scale * total, square, weight, total)
     if has_leaf_limits(work):
         count = full(0)
         for i in range(work.node.n_rows):

@@ -24,6 +24,7 @@ from treeshelf.kernels.split.workspace import ERROR, GINI, MISSING, NO_GAIN, Spl
 SAMPLING = record_type(
     seed=np.int64,
     n_draws=np.int64,  # taken from the seed's stream so far
+    n_ready=np.int64,  # features that were drawn for this node by a search that gave up
     shuffles=np.bool_,  # each node tries the features in a random order
     max_features=np.int64,
     random_cuts=np.bool_,
@@ -82,7 +83,7 @@ class FeatureSampler(NamedTuple):
 @inlined
 def draw_feature(sampling: Record, features: np.ndarray, n_drawn: int) -> int:
     """The next feature to try: one more step of a Fisher-Yates shuffle."""
-    if sampling.shuffles:
+    if sampling.shuffles and n_drawn >= sampling.n_ready:
         pick = unsigned(n_drawn + i64(_next_uniform(sampling) * (len(features) - n_drawn)))
         features[n_drawn], features[pick] = features[pick], features[n_drawn]
     return features[n_drawn]
@@ -132,6 +133,7 @@ def choose_split(
         work.settings.criterion = GINI
         work.node.cost = class_cost(work, work.node_stats)
         reset_best(work, NO_GAIN)
+    sampler.sampling.n_ready = 0
     if work.settings.criterion != criterion:
         work.settings.criterion = criterion
         work.best.gain = 0.0
