@@ -228,12 +228,12 @@ def test_a_narrow_win_inside_an_end_bin_is_found(criterion, n_classes, side):
     assert (tree.feature[0], tree.threshold[0]) == (1, side * 0.5)
 
 
-@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("criterion", CRITERIA)
 @settings(max_examples=EXAMPLES // 2, deadline=None, derandomize=True)
 @given(seed=seeds)
 def test_small_subtrees_are_the_plain_search_s_down_to_their_leaves(criterion, seed):
     rng = np.random.default_rng(seed)
-    values, n_levels, *rest = random_table(rng, rng.choice([5, 8, 9, 33, 64, 65]), criterion)
+    values, n_levels, *rest = random_table(rng, rng.choice([5, 8, 9, 32, 33, 64, 65]), criterion)
     values[:, n_levels > 6] %= 9  # a column of many levels would turn the small search off
     table = values, np.minimum(n_levels, 9), *rest
     min_leaf = rng.choice([1, 1, 2])
@@ -251,8 +251,8 @@ def test_small_nodes_keep_the_digits_of_targets_that_are_far_from_their_neighbou
     check_against_plain_search(table, tree, None, criterion="squared_error")
 
 
-@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("seed", range(12))
 def test_small_nodes_draw_the_same_features_as_the_general_search(monkeypatch, seed, criterion):
     table = random_table(np.random.default_rng(seed), 150, criterion)
     options = {"criterion": criterion, "max_features": 2, "draws_level_orders": True}

@@ -4,7 +4,8 @@ There is a cut after each row's key. Give each of those cuts a lane, and pass ov
 adds its weight and amount to every lane whose cut sends it left. That is n² steps, but eight are
 taken at once, and no step has a branch to guess.
 
-It serves squared error and Gini. It tries the same features and cuts as `choose_split`, and breaks ties in the same way.
+It serves squared error and Gini. It tries the same features and cuts as `choose_split`, and
+breaks ties in the same way.
 """
 
 import math
