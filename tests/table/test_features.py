@@ -212,3 +212,12 @@ def test_floats_are_taken_without_a_copy():
 
 def test_a_sparse_dictionary_of_keys_is_a_table_and_not_a_dict():
     assert learn_table(sparse.dok_array((2, 2)))[0].tolist() == [[0, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("odd_one", ["oak", " Oak", "yew", None, np.nan, 7])
+def test_a_short_column_of_objects_is_encoded_as_a_long_one_is(odd_one):
+    _, schema = learn_table(pd.DataFrame({"tree": ["ash", "oak", "elm"]}))
+    short = pd.DataFrame({"tree": ["elm", "ash"] * FEW_ROWS + [odd_one]}, dtype=object)
+    want = [1, 0] * FEW_ROWS + [2 if str(odd_one).strip().lower() == "oak" else np.nan]
+    assert_array_equal(encode_table(short, schema)[:, 0], want)
+    assert_array_equal(encode_table(pd.concat([short] * 20), schema)[:, 0], want * 20)
