@@ -35,7 +35,7 @@ def _small_table() -> tuple[Any, Any, Any]:
 
 
 def use_cart() -> None:
-    """CART, and all that is built on it. The three versions of its grower come first."""
+    """CART, and what is built on it. The three versions of its grower come first."""
     X, species, mass = _small_table()
     ts.CARTRegressor(max_depth=1).fit(eye_array(2000), np.arange(2000))
     for tree in (ts.CARTClassifier(missing="surrogate"), ts.CARTClassifier(prune="1se", cv=2)):
@@ -50,10 +50,7 @@ def use_cart() -> None:
     forest.predict_quantiles(X, [0.1, 0.9])
     ts.oob_importance(forest, X, mass)
     ts.shap_values(forest, X[:2])
-    ts.proximity(forest, X)
-    ts.nearest(forest, X)
     ts.outlier_scores(forest, X)  # small leaves and large leaves have a kernel each
-    ts.outlier_scores(ts.ForestRegressor(2, max_depth=1).fit(X, mass), X)
 
     numbers = X.select_dtypes("number").to_numpy()
     for dtype in (np.float64, np.float32):
@@ -64,12 +61,18 @@ def use_cart() -> None:
 
 
 def use_others() -> None:
-    """The learners that have growers of their own."""
+    """All that can do without CART's grower, and so be compiled at the same time."""
     X, species, mass = _small_table()
     _use_tree(ts.C45Classifier(), X, species)
     ts.ID3Classifier().fit(*ts.datasets.weather())
     ts.BoostingRegressor(2).fit(X, mass)
     ts.BoostingRegressor(2, subsample=0.9, early_stopping=True).fit(X, mass).predict(X)
+
+    stumps = ts.ForestClassifier(2, algorithm="c45", max_depth=1, random_state=0).fit(X, species)
+    ts.oob_importance(stumps, X, species)
+    ts.proximity(stumps, X)
+    ts.nearest(stumps, X)
+    ts.outlier_scores(stumps, X)
 
 
 def _use_tree(tree: Any, X: Any, y: Any) -> None:
