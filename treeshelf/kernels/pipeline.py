@@ -6,6 +6,7 @@ the intermediate code. Here such a function stops at the intermediate code. It i
 and translated once, however many callers it has, and whatever constants they pass.
 """
 
+from functools import cache
 from graphlib import TopologicalSorter
 from typing import Any, ClassVar
 
@@ -15,7 +16,8 @@ from numba.core import codegen, compiler, compiler_machinery, typed_passes, type
 # Unrolling loops speeds up the small kernels. In those that grow trees, whose many loops are
 # short, it only makes more code to compile.
 MAX_FUNCTIONS_TO_UNROLL = 60
-WRAPPER_PREFIX = "_ZN7cpython"  # names the function that unpacks a kernel's arguments
+# The function that unpacks a kernel's arguments is long, and gains little from being optimised.
+WRAPPER_PREFIX = "_ZN7cpython"
 
 # Each of these goes through every function for the sake of something that kernels do without.
 UNUSED_PASSES = (
@@ -39,6 +41,15 @@ def _pass_builder(library: Any, unrolls: bool = False) -> Any:
     tuning.loop_unrolling = unrolls
     tuning.loop_interleaving = unrolls
     return llvm.create_pass_builder(library._codegen._tm, tuning)
+
+
+@cache
+def _can_mark_functions() -> bool:
+    """Older releases of llvmlite put a function's new attribute on its result by mistake."""
+    module = llvm.parse_assembly("define i8 @f() { ret i8 0 }")
+    function = module.get_function("f")
+    function.add_function_attribute("noinline")
+    return b"noinline" in list(function.attributes)
 
 
 class TidiedLibrary(codegen.JITCodeLibrary):
@@ -82,7 +93,7 @@ class KernelLibrary(TidiedLibrary):
         for function in functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-            if function.name.startswith(WRAPPER_PREFIX):  # it is long, but runs straight through
+            if function.name.startswith(WRAPPER_PREFIX) and _can_mark_functions():
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
         passes = _pass_builder(self, unrolls=len(functions) <= MAX_FUNCTIONS_TO_UNROLL)
