@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from treeshelf.kernels.boosting.histograms import N_RESERVED_BINS, Bins
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
-from treeshelf.kernels.split.splitter import Columns
 from treeshelf.kernels.split.workspace import MAX_BINS, MISSING
 
 MAX_BINNED_ROWS = 100_000_000  # beyond this, a bin and a place in it may not fit in one key

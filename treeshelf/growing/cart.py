@@ -24,7 +24,8 @@ from treeshelf.kernels.cart.surrogates import SURROGATE_SPLIT, new_surrogate_sea
 from treeshelf.kernels.dtypes import new_record
 from treeshelf.kernels.level_order import draw_level_orders
 from treeshelf.kernels.split.categorical import new_levels
-from treeshelf.kernels.split.splitter import SAMPLING, Columns, FeatureSampler
+from treeshelf.kernels.split.columns import Columns
+from treeshelf.kernels.split.sampling import SAMPLING, FeatureSampler
 from treeshelf.kernels.split.workspace import (
     ENTROPY,
     ERROR,

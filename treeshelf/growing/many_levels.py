@@ -12,8 +12,8 @@ import numpy as np
 
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
-from treeshelf.kernels.split.splitter import Columns
 from treeshelf.kernels.split.workspace import MISSING, SMALL_NODE_ROWS
 
 

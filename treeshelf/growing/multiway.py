@@ -17,7 +17,7 @@ from treeshelf.kernels.multiway.error_bound import normal_deviate
 from treeshelf.kernels.multiway.grow import Sample, grow_branches
 from treeshelf.kernels.multiway.selection import FEATURE_SPLIT, RULES, SplitSelection
 from treeshelf.kernels.split.categorical import new_levels
-from treeshelf.kernels.split.splitter import SAMPLING
+from treeshelf.kernels.split.sampling import SAMPLING
 from treeshelf.kernels.split.workspace import ENTROPY, MISSING, new_workspace
 from treeshelf.splits.multiway import is_averaged
 from treeshelf.tolerances import C45_SLACK, TIE

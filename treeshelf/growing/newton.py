@@ -11,7 +11,7 @@ from treeshelf.kernels.boosting.grow import POOL_STATE, Growth, grow_newton
 from treeshelf.kernels.boosting.histograms import N_STATS, Bins, HistogramPool
 from treeshelf.kernels.boosting.rows import SCALES, add_steps, describe_nodes, load_derivatives
 from treeshelf.kernels.dtypes import aligned_empty, new_record
-from treeshelf.kernels.split.splitter import FeatureSampler
+from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.workspace import MAX_BINS
 from treeshelf.routing import Router
 from treeshelf.tree import Tree

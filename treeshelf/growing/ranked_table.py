@@ -7,8 +7,8 @@ import numpy as np
 
 from treeshelf.growing.sparse import rank_sparse
 from treeshelf.kernels.ranking import rank_columns
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.sparse import SparseColumns
-from treeshelf.kernels.split.splitter import Columns
 from treeshelf.kernels.split.workspace import MISSING
 from treeshelf.parallel.threads import run_all
 from treeshelf.table.sparse import SparseValues

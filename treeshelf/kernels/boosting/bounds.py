@@ -11,14 +11,15 @@ from treeshelf.kernels.boosting.levels import LEAST_SHARE, gather_levels
 from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import data_pointer, inlined, routine
 from treeshelf.kernels.split.categorical import Levels
-from treeshelf.kernels.split.splitter import Columns, FeatureSampler, draw_feature
+from treeshelf.kernels.split.columns import Columns
+from treeshelf.kernels.split.sampling import FeatureSampler, draw_feature
 from treeshelf.kernels.split.workspace import COUNT, NO_GAIN, SUMS, WEIGHT, SplitWorkspace
 
 
 @inlined
 def gain_offset(histogram: np.ndarray, l2: float) -> float:
     """G²/(H + λ) - G²/(H + 2λ): a split has two penalised leaves where the node had one."""
-    _, weight, fall, rise = bin_stats(histogram, i64(0))
+    _, weight, fall, rise = bin_stats(histogram, 0)
     amount = fall + rise
     return amount * amount / (weight + l2) * (l2 / (weight + 2 * l2))
 
@@ -67,7 +68,7 @@ def _bound_subsets(
     work: SplitWorkspace, levels: Levels, n_present: int, histogram: np.ndarray
 ) -> float:
     """No two subsets of the levels gain more than a branch for each level would."""
-    n_rows, total, fall, rise = bin_stats(histogram, i64(0))
+    n_rows, total, fall, rise = bin_stats(histogram, 0)
     bound = -(fall + rise) * (fall + rise) / (total + 2 * work.settings.l2)
     most_rows = work.missing[COUNT]
     if most_rows:
@@ -90,7 +91,7 @@ def _bound_cuts(
     lightest_side: float,
 ) -> float:
     """The greatest gain after a bin or, by the convex bound of chapter 20, inside a wide one."""
-    n_rows, total, fall, rise = bin_stats(histogram, i64(0))
+    n_rows, total, fall, rise = bin_stats(histogram, 0)
     total += 2 * settings.l2
     mean = (fall + rise) / total
     most_left = n_rows - settings.min_leaf_rows

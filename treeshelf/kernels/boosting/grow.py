@@ -21,13 +21,15 @@ from treeshelf.kernels.boosting.histograms import (
 )
 from treeshelf.kernels.boosting.search import search_node
 from treeshelf.kernels.cart.builder import TreeBuilder
-from treeshelf.kernels.cart.grow import STEPS_BETWEEN_PAUSES, mark_rows
+from treeshelf.kernels.cart.grow import STEPS_BETWEEN_PAUSES
 from treeshelf.kernels.cart.queue import pop, push
+from treeshelf.kernels.cart.split_node import mark_rows
 from treeshelf.kernels.dtypes import Record, i64, record_type
 from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel, routine
 from treeshelf.kernels.split.categorical import Levels
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.partition import partition
-from treeshelf.kernels.split.splitter import Columns, FeatureSampler
+from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
 from treeshelf.tree import LEAF
 
@@ -61,9 +63,9 @@ def grow_newton(growth: Growth, workspace: SplitWorkspace) -> bool:
     counts = builder.counts
     if counts.n_nodes == 0:
         counts.n_nodes = 1
-        if _may_split(growth, i64(0), i64(0)):
-            _sum_node(growth, work, i64(0), i64(-1))
-            _enqueue(growth, work, i64(0), i64(0))
+        if _may_split(growth, 0, 0):
+            _sum_node(growth, work, 0, i64(-1))
+            _enqueue(growth, work, 0, 0)
 
     steps = 0
     while counts.n_queued:

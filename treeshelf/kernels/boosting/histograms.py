@@ -85,7 +85,7 @@ def sum_rows(
         amount = work.amount[row]
         fall = min(amount, 0.0)
         rise = max(amount, 0.0)
-        add_four(sums, i64(0), 1.0, weight, fall, rise)
+        add_four(sums, 0, 1.0, weight, fall, rise)
         add_four(sums, i64(N_STATS), amount * amount, amount * weight, weight * weight, 0.0)
         for feature in range(n_features):
             add_four(sums, i64(of_cell[row, feature]) * N_STATS, 1.0, weight, fall, rise)

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from treeshelf.kernels.boosting.histograms import Bins, bin_stats, load_missing
-from treeshelf.kernels.dtypes import i64, unsigned
+from treeshelf.kernels.dtypes import unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
@@ -67,8 +67,8 @@ def gather_levels(
 @inlined
 def _prior_weight(histogram: np.ndarray, start: int, stop: int) -> float:
     """The weight at which a level's mean is half signal and half noise; infinite if no signal."""
-    _, total, fall, rise = bin_stats(histogram, i64(0))
-    amount_squares, products, weight_squares, _ = bin_stats(histogram, i64(1))
+    _, total, fall, rise = bin_stats(histogram, 0)
+    amount_squares, products, weight_squares, _ = bin_stats(histogram, 1)
     mean = (fall + rise) / total
     noise = max(amount_squares - 2 * mean * products + mean * mean * weight_squares, 0.0) / total
     least_weight = LEAST_SHARE * total

@@ -10,12 +10,12 @@ from treeshelf.kernels.boosting.levels import gather_levels
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import Levels, search_levels
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.criteria import add_bins
 from treeshelf.kernels.split.histogram import bin_of
 from treeshelf.kernels.split.node import reset_best
 from treeshelf.kernels.split.numeric import next_open_bin
 from treeshelf.kernels.split.sorting import sort_rows
-from treeshelf.kernels.split.splitter import Columns
 from treeshelf.kernels.split.sweep import (
     count_cuts,
     gain_to_match,
@@ -70,7 +70,7 @@ def search_node(
 
 @inlined
 def _load_node(work: SplitWorkspace, histogram: np.ndarray) -> None:
-    count, weight, fall, rise = bin_stats(histogram, i64(0))
+    count, weight, fall, rise = bin_stats(histogram, 0)
     for k in range(N_STATS):
         work.node_stats[k] = histogram[k]
     node = work.node
@@ -88,7 +88,7 @@ def _search_levels(work: SplitWorkspace, levels: Levels, feature: int, n_present
         mean = levels.stats[j, SUMS] / levels.stats[j, WEIGHT]
         max_square = max(max_square, mean * mean)
     work.node.max_square = max_square
-    search_levels(work, levels, feature, n_present, i64(0), False)
+    search_levels(work, levels, feature, n_present, 0)
 
 
 @routine

@@ -8,30 +8,20 @@ processor's cache. With a limit it grows best first: the greatest gain goes firs
 
 import numpy as np
 
-from treeshelf.kernels.cart.builder import HEAVIER, TreeBuilder, record_levels
+from treeshelf.kernels.cart.builder import TreeBuilder
 from treeshelf.kernels.cart.queue import pop, push
-from treeshelf.kernels.cart.surrogates import SurrogateSearch, add_surrogates
-from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
+from treeshelf.kernels.cart.split_node import split_node
+from treeshelf.kernels.cart.surrogates import SurrogateSearch
+from treeshelf.kernels.dtypes import Record, record_type, unsigned
 from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel
 from treeshelf.kernels.split.categorical import Levels
-from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
-from treeshelf.kernels.split.node import load_keys, load_node
-from treeshelf.kernels.split.pair import is_pair, split_pair
-from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
-from treeshelf.kernels.split.small_node import choose_small_split, is_small, partition_small
-from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
-from treeshelf.kernels.split.splitter import (
-    Columns,
-    FeatureSampler,
-    best_is_subset,
-    choose_split,
-    locate_keys,
-    steps_to_grow,
-)
+from treeshelf.kernels.split.columns import Columns, steps_to_grow
+from treeshelf.kernels.split.node import load_node
+from treeshelf.kernels.split.sampling import FeatureSampler
+from treeshelf.kernels.split.sparse import SparseColumns
 from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
 from treeshelf.tree import LEAF
 
-UNSEARCHED = -1  # in place of the number of rows that go left
 STEPS_BETWEEN_PAUSES = 20_000_000  # rows × features: a fraction of a second
 
 LIMITS = record_type(
@@ -97,28 +87,12 @@ def grow(
                 continue
 
             steps += (len(rows) + 16) * max_features
-            n_left = UNSEARCHED
-            if surrogates is None and sparse is None:
-                n_left = _split_if_small(columns, work, sampler, limits, node, rows)
-            if n_left == 0:
-                continue
-            has_listed_levels = False
-            if n_left == UNSEARCHED:
-                choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
-                if not _accept_split(node, work, limits):
-                    continue
-                mark_rows(columns, work, levels, builder, node_id, rows, sparse)
-                if surrogates is not None:
-                    node.missing_branch = add_surrogates(
-                        columns, surrogates, builder, node_id, rows, work.keys
-                    )
-                n_left = partition(work, rows, max(node.missing_branch, 0))
-                has_listed_levels = best_is_subset(columns, work.best)
-            if columns.n_levels[unsigned(node.feature)] and not has_listed_levels:
-                codes = columns.ranks[unsigned(node.feature)]
-                n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
-                record_levels(builder, node_id, work.best.feature, levels, n_present)
-            push(builder.queue, counts, is_best_first, work.best.gain, node_id, depth, n_left)
+            min_gain = limits.min_decrease * limits.tree_weight
+            n_left = split_node(
+                columns, work, levels, sampler, builder, surrogates, sparse, node_id, rows, min_gain
+            )
+            if n_left:
+                push(builder.queue, counts, is_best_first, work.best.gain, node_id, depth, n_left)
     return False
 
 
@@ -195,69 +169,3 @@ def _may_split(work: SplitWorkspace, limits: Record, depth: int) -> bool:
     is_large = work.node.n_rows >= limits.min_split_rows
     is_costly = max(work.node.cost, 0.0) >= limits.min_split_cost
     return is_large & is_costly & (depth < limits.max_depth)
-
-
-@inlined
-def _accept_split(node: Record, work: SplitWorkspace, limits: Record) -> bool:
-    """Give `node` the best split's test, if there is one and it gains enough."""
-    min_gain = limits.min_decrease * limits.tree_weight
-    if work.best.feature < 0 or work.best.gain + work.node.tolerance < min_gain:
-        return False
-    node.feature = work.best.feature
-    node.threshold = work.best.threshold
-    return True
-
-
-@inlined
-def mark_rows(
-    columns: Columns,
-    work: SplitWorkspace,
-    levels: Levels,
-    builder: TreeBuilder,
-    node_id: int,
-    rows: np.ndarray,
-    sparse: SparseColumns | None,
-) -> None:
-    """Record the best split in its node, and leave each row's branch in `work.keys`."""
-    best = work.best
-    node = builder.nodes[unsigned(node_id)]
-    if sparse is not None:
-        load_sparse_keys(as_pointers(sparse), work, best.feature, rows)
-    elif best.cut == SUBSET:  # which is of codes, whatever order the tree drew
-        load_keys(work, columns.ranks, best.feature, rows)
-    else:
-        keys, index = locate_keys(columns, best.feature)
-        load_keys(work, keys, index, rows)
-    if best_is_subset(columns, best):
-        record_levels(builder, node_id, best.feature, levels, best.n_levels)
-        has_missing = mark_levels(work, levels, builder.branch_of_level)
-    else:
-        has_missing, node.row_below, node.row_above = mark_cut(work, rows, best.cut)
-    node.missing_branch = 1 - best.missing_left if has_missing else HEAVIER
-
-
-@inlined
-def _split_if_small(
-    columns: Columns,
-    work: SplitWorkspace,
-    sampler: FeatureSampler,
-    limits: Record,
-    node: Record,
-    rows: np.ndarray,
-) -> int:
-    """Split a small node, and return how many rows go left, 0 for a leaf, or UNSEARCHED."""
-    if is_pair(work):
-        has_missing = split_pair(columns, work, sampler, rows)
-        if not _accept_split(node, work, limits):
-            return 0
-        node.row_below = rows[0]
-        node.row_above = rows[1]
-        node.missing_branch = 1 if has_missing else HEAVIER
-        return 1
-    if not (is_small(work) and choose_small_split(columns, work, sampler)):
-        return UNSEARCHED
-    if not _accept_split(node, work, limits):
-        return 0
-    n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
-    node.missing_branch = 1 - work.best.missing_left if has_missing else HEAVIER
-    return n_left

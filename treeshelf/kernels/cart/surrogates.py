@@ -12,11 +12,11 @@ from treeshelf.kernels.cart.builder import TreeBuilder, record_levels
 from treeshelf.kernels.dtypes import i64, record_type
 from treeshelf.kernels.jit import as_pointers, inlined, routine
 from treeshelf.kernels.split.categorical import Levels, count_levels, new_levels
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS, held_out_agreement
 from treeshelf.kernels.split.node import load_keys, load_node, reset_best
 from treeshelf.kernels.split.numeric import search_cuts
 from treeshelf.kernels.split.partition import UNDECIDED, mark_cut
-from treeshelf.kernels.split.splitter import Columns
 from treeshelf.kernels.split.workspace import (
     ERROR,
     MISSING,

@@ -36,7 +36,7 @@ from treeshelf.kernels.multiway.builder import (
 )
 from treeshelf.kernels.multiway.constants import PRUNING_MARGIN
 from treeshelf.kernels.multiway.error_bound import error_bound
-from treeshelf.kernels.split.splitter import Columns
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.workspace import SplitWorkspace
 from treeshelf.tolerances import C45_SLACK
 

@@ -30,9 +30,11 @@ from treeshelf.kernels.multiway.builder import (
 from treeshelf.kernels.multiway.constants import COLLAPSE_MARGIN, LEAST_MINORITY
 from treeshelf.kernels.multiway.selection import SplitSelection, select_split
 from treeshelf.kernels.split.categorical import Levels, count_levels
+from treeshelf.kernels.split.columns import Columns, steps_to_grow
 from treeshelf.kernels.split.node import load_keys, load_node
 from treeshelf.kernels.split.partition import mark_cut
-from treeshelf.kernels.split.splitter import Columns, last_at_most, level_order_seed, steps_to_grow
+from treeshelf.kernels.split.sampling import level_order_seed
+from treeshelf.kernels.split.splitter import last_at_most
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 from treeshelf.tolerances import C45_SLACK
 

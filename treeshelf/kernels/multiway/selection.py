@@ -10,11 +10,12 @@ from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.multiway.builder import BY_LEVEL, load_ordered_keys
 from treeshelf.kernels.multiway.constants import GUARD_MARGIN, MOST_SIDE_CASES, SIDE_SHARE
 from treeshelf.kernels.split.categorical import Levels, count_levels
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.criteria import x_log_x
 from treeshelf.kernels.split.node import reset_best
 from treeshelf.kernels.split.numeric import search_cuts
+from treeshelf.kernels.split.sampling import draw_feature, level_order_seed
 from treeshelf.kernels.split.sorting import sort_packed
-from treeshelf.kernels.split.splitter import Columns, draw_feature, level_order_seed
 from treeshelf.kernels.split.workspace import COUNT, MISSING, POSITION, SUMS, WEIGHT, SplitWorkspace
 from treeshelf.tolerances import C45_SLACK, TIE
 

@@ -80,7 +80,7 @@ def count_levels(work: SplitWorkspace, levels: Levels, n_levels: int) -> int:
     """Fill `levels` and `work.missing` from the loaded keys. Return the number present."""
     is_sparse = n_levels > 4 * work.node.n_rows + 16
     n_bins = _renumber_keys(work, levels) if is_sparse else n_levels
-    build_histogram(work, i64(0), i64(0), n_bins)
+    build_histogram(work, 0, 0, n_bins)
     return collect_levels(work, levels, n_bins, is_sparse)
 
 
@@ -123,12 +123,11 @@ def search_levels(
     feature: int,
     n_present: int,
     order_seed: int,
-    one_random_cut: bool,
 ) -> bool:
     """Try subsets of the levels in `levels`. Return False if the rows are all alike.
 
-    An `order_seed` other than 0 puts the levels in a random order, and only the cuts of that
-    order are tried, or just one of them if `one_random_cut`.
+    An `order_seed` other than 0 puts the levels in a random order, and just one cut of that
+    order is tried.
     """
     has_missing = work.missing[WEIGHT] > 0
     if n_present + i64(has_missing) < 2:
@@ -145,7 +144,7 @@ def search_levels(
             _sort_levels(work, levels, n_present, label, order_seed)
         n_moves = _count_moves(family, n_present)
         n_skipped = i64(0)
-        if one_random_cut and n_moves > 2:
+        if order_seed and n_moves > 2:
             n_skipped = mix(order_seed, i64(-2)) % (n_moves - 1)
             n_moves = 2
         _write_moves(work, levels, n_present, family, n_moves, n_skipped)
@@ -154,7 +153,7 @@ def search_levels(
         for missing_left in range(n_sides):
             start_sweep(work, missing_left)
             n_cuts = count_cuts(n_moves, n_sides, missing_left)
-            sweep_bins(work, feature, n_cuts, n_cuts, first_cut, i64(0), missing_left)
+            sweep_bins(work, feature, n_cuts, n_cuts, first_cut, 0, missing_left)
         if work.best.feature == feature and work.best.cut >= first_cut:
             move = work.best.cut - first_cut
             work.best.n_levels = n_present

@@ -37,7 +37,7 @@ def search_many_levels(
     if has_few_keys(work.node, n_levels):
         build_key_histogram(work, codes, n_levels)
         _forget_lone_bins(work, levels, n_levels)
-        n_present = collect_levels(work, levels, n_levels, np.False_)
+        n_present = collect_levels(work, levels, n_levels, False)
     else:
         _forget_lone_levels(work, levels, codes, rows)
         n_present = count_levels(work, levels, n_levels)
@@ -45,7 +45,7 @@ def search_many_levels(
         return
     _set_best_aside(work, levels)
     reset_best(work, work.best.gain)
-    search_levels(work, levels, feature, n_present, i64(0), np.False_)
+    search_levels(work, levels, feature, n_present, 0)
     if work.best.feature == feature:
         work.best.gain *= _held_out_share(work, levels, codes, rows)
         work.best.cut = SUBSET
@@ -195,7 +195,7 @@ def _held_out_share(
         if not work.settings.learns_missing and j == no_level:
             continue
         if n_outputs == 1:  # the same call, but compiled without its loop
-            held_out_fall += _row_fall(work, levels, i, j, i64(1), least_pull)
+            held_out_fall += _row_fall(work, levels, i, j, 1, least_pull)
         else:
             held_out_fall += _row_fall(work, levels, i, j, n_outputs, least_pull)
     return min(max(held_out_fall / fall, 0.0), 1.0)

@@ -14,6 +14,7 @@ from treeshelf.kernels.lanes import (
     lane_sum,
     load,
     maximum,
+    padded,
     store,
     where,
 )
@@ -50,14 +51,10 @@ def load_node(
         work.node_stats[WEIGHT] = weights[rows[0]]
         return False
 
-    n_in_lanes = (len(rows) - 1) & -LANES
-    for start in range(0, n_in_lanes, LANES):
-        store(work.rows, start, load(rows, start))
-    for i in range(n_in_lanes, n_in_lanes + LANES):
-        work.rows[unsigned(i)] = rows[unsigned(min(i, len(rows) - 1))]
+    _copy_rows(work, rows)
     totals = full(0)
     offsets = full(0)  # summing differences from one target loses fewer digits
-    distances = full(0)
+    differs = full(0)
     for start in range(0, len(rows), LANES):
         weight = where(count_from(start) < len(rows), gather(weights, work.rows, start), 0)
         value = gather(target, work.rows, start)
@@ -65,11 +62,11 @@ def load_node(
         store(work.amount, start, value)
         totals += weight
         offsets += weight * (value - first)
-        distances = where(value == first, distances, 1)
+        differs = where(value == first, differs, 1)
     work.node_stats[WEIGHT] = lane_sum(totals)
     node.mean_target = first + lane_sum(offsets) / work.node_stats[WEIGHT]
     reset_best(work, NO_GAIN)
-    if not any_lane(distances > 0):
+    if not any_lane(differs > 0):
         return False
 
     node.is_unweighted = settings.min_leaf_rows > 1 and _all_weigh_one(work)
@@ -82,6 +79,16 @@ def load_node(
     if node.is_scalar:
         _load_deviations(work)
     return True
+
+
+@inlined
+def _copy_rows(work: SplitWorkspace, rows: np.ndarray) -> None:
+    """Fill `work.rows`, repeating the last row to the end of its set of lanes."""
+    last_start = padded(len(rows)) - LANES
+    for start in range(0, last_start, LANES):
+        store(work.rows, start, load(rows, start))
+    for i in range(last_start, last_start + LANES):
+        work.rows[unsigned(i)] = rows[unsigned(min(i, len(rows) - 1))]
 
 
 @inlined
@@ -122,7 +129,7 @@ def _load_classes(work: SplitWorkspace) -> None:
 
 @inlined
 def _sum_classes(work: SplitWorkspace, class_weights: np.ndarray) -> None:
-    """Sum the weight of each class, in lanes so that no addition waits for memory."""
+    """Sum the weight of each class. A few get a lane each, so no addition waits for memory."""
     if work.settings.n_labels > LANES:
         for k in range(work.settings.n_labels):
             class_weights[k] = 0.0

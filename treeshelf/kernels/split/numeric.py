@@ -75,7 +75,7 @@ def search_key_histogram(work: SplitWorkspace, feature: int, n_keys: int) -> boo
     for missing_left in range(n_sides):
         start_sweep(work, missing_left)
         n_cuts = count_cuts(n_bins, n_sides, missing_left)
-        sweep_bins(work, feature, n_cuts, n_cuts, low, i64(0), missing_left)
+        sweep_bins(work, feature, n_cuts, n_cuts, low, 0, missing_left)
     return True
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined
-from treeshelf.kernels.split.splitter import Columns, FeatureSampler, draw_feature, locate_keys
+from treeshelf.kernels.split.columns import Columns, locate_keys
+from treeshelf.kernels.split.sampling import FeatureSampler, draw_feature
 from treeshelf.kernels.split.sweep import has_leaf_limits
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 

@@ -21,8 +21,8 @@ from treeshelf.kernels.lanes import (
     where,
 )
 from treeshelf.kernels.split.categorical import RESOLUTION
+from treeshelf.kernels.split.columns import Columns, is_unordered, locate_keys
 from treeshelf.kernels.split.criteria import TINY
-from treeshelf.kernels.split.splitter import Columns, is_unordered, locate_keys
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
 BEFORE_ALL = -(2.0**60)  # less than any key

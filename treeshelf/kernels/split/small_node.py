@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
-from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.jit import inlined
 from treeshelf.kernels.lanes import (
     LANES,
     Lanes,
@@ -28,14 +28,10 @@ from treeshelf.kernels.lanes import (
     store,
     where,
 )
+from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.criteria import squared_gain
+from treeshelf.kernels.split.sampling import FeatureSampler, draw_feature, has_searched_enough
 from treeshelf.kernels.split.small_keys import BEFORE_ALL, load_small_keys, put_missing_first
-from treeshelf.kernels.split.splitter import (
-    Columns,
-    FeatureSampler,
-    draw_feature,
-    has_searched_enough,
-)
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
 from treeshelf.kernels.split.workspace import (
     COUNT,
@@ -54,7 +50,7 @@ BestInLanes = tuple[Lanes, Lanes, Lanes]  # gains, draws and cuts
 
 
 @inlined
-def is_small(work: SplitWorkspace) -> bool:
+def _is_small(work: SplitWorkspace) -> bool:
     """Whether the loaded node is one for this search."""
     node = work.node
     if not work.settings.allows_small_search or node.n_rows > SMALL_NODE_ROWS:
@@ -62,15 +58,17 @@ def is_small(work: SplitWorkspace) -> bool:
     return node.is_scalar or (work.settings.criterion == GINI and node.n_rows <= MAX_CLASS_ROWS)
 
 
-@routine
+@inlined
 def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureSampler) -> bool:
     """Leave the best split of the loaded node in `work.best`.
 
     Until the end, each lane keeps the best split that it has met: its gain, the draw that gave its
     feature, and twice its cut, plus 1 if missing rows go left.
 
-    Return False if the node needs `choose_split` after all.
+    Return False if the node needs `choose_split` instead.
     """
+    if not _is_small(work):
+        return False
     work.total[COUNT] = work.node_stats[COUNT]
     work.total[WEIGHT] = work.node_stats[WEIGHT]
     best = full(NO_GAIN), full(-1), full(0)

@@ -155,7 +155,7 @@ def _search_entries(
     for missing_left in range(n_sides):
         start_sweep(work, missing_left)
         n_cuts = count_cuts(n_bins, n_sides, missing_left)
-        sweep_bins(work, feature, n_bins, n_cuts, i64(0), i64(0), missing_left)
+        sweep_bins(work, feature, n_bins, n_cuts, 0, 0, missing_left)
     if work.best.feature == feature:
         work.best.cut = bin_keys[work.best.cut]
     return True

@@ -1,111 +1,35 @@
 """Choose a node's split among its features."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
+from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
-from treeshelf.kernels.rng import mix, uniform
 from treeshelf.kernels.split.categorical import (
     Levels,
     collect_levels,
     count_levels,
     search_levels,
 )
+from treeshelf.kernels.split.columns import Columns, is_unordered, locate_keys
 from treeshelf.kernels.split.criteria import class_cost
 from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
 from treeshelf.kernels.split.many_levels import SUBSET, search_many_levels
 from treeshelf.kernels.split.node import key_range, load_keys, reset_best
 from treeshelf.kernels.split.numeric import search_cuts, search_key_histogram
+from treeshelf.kernels.split.sampling import (
+    FeatureSampler,
+    draw_feature,
+    has_searched_enough,
+    next_uniform,
+)
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_node, search_sparse
 from treeshelf.kernels.split.workspace import ERROR, GINI, MISSING, NO_GAIN, SplitWorkspace
-
-SAMPLING = record_type(
-    seed=np.int64,
-    n_draws=np.int64,  # taken from the seed's stream so far
-    n_ready=np.int64,  # features that were drawn for this node by a search that gave up
-    shuffles=np.bool_,  # each node tries the features in a random order
-    max_features=np.int64,
-    random_cuts=np.bool_,
-)
-
-
-class Columns(NamedTuple):
-    """The training table, shared by every tree and thread."""
-
-    ranks: np.ndarray  # uint32, (features, rows): the keys; of no rows if the table is sparse
-    n_keys: np.ndarray  # by feature: its distinct values, or its levels
-    n_levels: np.ndarray  # 0 for a feature that is cut by threshold
-    is_shuffled: np.ndarray  # whether a multiway tree cuts the levels along a random order
-    distinct: np.ndarray  # if they were kept: the value of each rank, feature after feature
-    distinct_start: np.ndarray
-
-    # For many levels. Each CART grower has its own (treeshelf.growing.many_levels).
-    is_ordered: np.ndarray  # whether the levels are cut along one order, like a number's values
-    min_subset_rows: np.ndarray  # from this size, a node tries their best subset too
-    drawn_index: np.ndarray  # where the feature is in `drawn_keys`, or -1 if its codes are its keys
-    drawn_keys: np.ndarray  # as `ranks`: each level's place in the order that the tree drew
-
-
-@inlined
-def locate_keys(columns: Columns, feature: int) -> tuple[np.ndarray, int]:
-    """The array that holds the feature's keys for the tree in hand, and their index in it."""
-    index = columns.drawn_index[unsigned(feature)]
-    if index < 0:
-        return columns.ranks, i64(feature)
-    return columns.drawn_keys, index
-
-
-@inlined
-def is_unordered(columns: Columns, feature: int) -> bool:
-    """Whether the feature is a category whose levels each node arranges afresh."""
-    return (columns.n_levels[unsigned(feature)] > 0) & (not columns.is_ordered[unsigned(feature)])
 
 
 @inlined
 def best_is_subset(columns: Columns, best: Record) -> bool:
     """Whether the best split is listed in `Levels`. Otherwise it is a cut of the keys."""
     return is_unordered(columns, best.feature) | (best.cut == SUBSET)
-
-
-def steps_to_grow(columns: Columns, weights: np.ndarray, *_: object) -> int:
-    """Roughly: each level of a balanced tree reads the whole table."""
-    return len(columns.ranks) * len(weights) * len(weights).bit_length()
-
-
-class FeatureSampler(NamedTuple):
-    sampling: Record
-    features: np.ndarray  # those that this tree may use
-    constant_in: np.ndarray  # by feature: a start and stop in the tree's rows where it is constant
-
-
-@inlined
-def draw_feature(sampling: Record, features: np.ndarray, n_drawn: int) -> int:
-    """The next feature to try: one more step of a Fisher-Yates shuffle."""
-    if sampling.shuffles and n_drawn >= sampling.n_ready:
-        pick = unsigned(n_drawn + i64(_next_uniform(sampling) * (len(features) - n_drawn)))
-        features[n_drawn], features[pick] = features[pick], features[n_drawn]
-    return features[n_drawn]
-
-
-@inlined
-def _next_uniform(sampling: Record) -> float:
-    sampling.n_draws += 1
-    return uniform(sampling.seed, sampling.n_draws)
-
-
-@inlined
-def level_order_seed(columns: Columns, sampling: Record, feature: int) -> int:
-    """The seed of the tree's random order for a feature's levels, or 0 if they need none."""
-    return mix(sampling.seed + 1, feature) | 1 if columns.is_shuffled[unsigned(feature)] else 0
-
-
-@inlined
-def has_searched_enough(work: SplitWorkspace, sampling: Record, n_drawn: int) -> bool:
-    """A node tries `max_features` features, or more if none of them gives a split."""
-    is_perfect = work.best.gain >= work.node.cost - work.node.tolerance
-    return is_perfect or (n_drawn >= sampling.max_features and work.best.gain > NO_GAIN)
 
 
 @routine
@@ -206,9 +130,9 @@ def _search_keys(
         if needs_keys:
             n_present = count_levels(work, levels, n_keys)
         else:
-            n_present = collect_levels(work, levels, n_keys, np.False_)
-        seed = 1 + i64(_next_uniform(sampling) * 2**52) if sampling.random_cuts else 0
-        return search_levels(work, levels, feature, n_present, seed, sampling.random_cuts)
+            n_present = collect_levels(work, levels, n_keys, False)
+        seed = 1 + i64(next_uniform(sampling) * 2**52) if sampling.random_cuts else 0
+        return search_levels(work, levels, feature, n_present, seed)
     if not needs_keys:
         return search_key_histogram(work, feature, n_keys)
     cut = 0
@@ -232,7 +156,7 @@ def _draw_cut(
     The keys become 0 below it and 1 above, which leaves the search only that cut to find.
     """
     low, high, _ = key_range(work)
-    fraction = _next_uniform(sampling)
+    fraction = next_uniform(sampling)
     threshold = np.nan
     cut = low
     if low < high:

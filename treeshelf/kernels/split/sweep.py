@@ -2,7 +2,7 @@
 
 import math
 
-from treeshelf.kernels.dtypes import i64, unsigned
+from treeshelf.kernels.dtypes import unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.lanes import minimum
 from treeshelf.kernels.split.criteria import score_bins, score_rows
@@ -55,7 +55,7 @@ def sweep_bins(
             work.gains[b] = work.gains[b] if is_allowed(work, count, weight) else NO_GAIN
     if has_direction(work, feature):
         forbid_bins(work, feature, n_cuts, missing_left)
-    best = _first_best(work, i64(0), n_cuts)
+    best = _first_best(work, 0, n_cuts)
     if best >= 0:
         last_key = low + ((best + 1) << shift) - 1
         update_best(work, work.gains[best], feature, last_key, missing_left)

@@ -1,0 +1,128 @@
+"""Split the loaded node by the quickest search that suits it, and partition its rows.
+
+Each way returns how many rows go left, or 0 if the node stays a leaf.
+"""
+
+import numpy as np
+
+from treeshelf.kernels.cart.builder import HEAVIER, TreeBuilder, record_levels
+from treeshelf.kernels.cart.surrogates import SurrogateSearch, add_surrogates
+from treeshelf.kernels.dtypes import Record, i64, unsigned
+from treeshelf.kernels.jit import as_pointers, inlined
+from treeshelf.kernels.split.categorical import Levels
+from treeshelf.kernels.split.columns import Columns, locate_keys
+from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
+from treeshelf.kernels.split.node import load_keys
+from treeshelf.kernels.split.pair import is_pair, split_pair
+from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
+from treeshelf.kernels.split.sampling import FeatureSampler
+from treeshelf.kernels.split.small_node import choose_small_split, partition_small
+from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
+from treeshelf.kernels.split.splitter import best_is_subset, choose_split
+from treeshelf.kernels.split.workspace import SplitWorkspace
+
+
+@inlined
+def split_node(
+    columns: Columns,
+    work: SplitWorkspace,
+    levels: Levels,
+    sampler: FeatureSampler,
+    builder: TreeBuilder,
+    surrogates: SurrogateSearch | None,
+    sparse: SparseColumns | None,
+    node_id: int,
+    rows: np.ndarray,
+    min_gain: float,
+) -> int:
+    node = builder.nodes[unsigned(node_id)]
+    has_listed_levels = False
+    # Numba drops a branch whose first test is of an argument against None.
+    if surrogates is None and sparse is None and is_pair(work):
+        n_left = _split_pair(columns, work, sampler, node, rows, min_gain)
+    elif surrogates is None and sparse is None and choose_small_split(columns, work, sampler):
+        n_left = _split_small(columns, work, node, rows, min_gain)
+    else:
+        choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
+        if not _accept_split(node, work, min_gain):
+            return 0
+        mark_rows(columns, work, levels, builder, node_id, rows, sparse)
+        if surrogates is not None:
+            node.missing_branch = add_surrogates(
+                columns, surrogates, builder, node_id, rows, work.keys
+            )
+        n_left = partition(work, rows, max(node.missing_branch, 0))
+        has_listed_levels = best_is_subset(columns, work.best)
+
+    if n_left and columns.n_levels[unsigned(node.feature)] and not has_listed_levels:
+        codes = columns.ranks[unsigned(node.feature)]
+        n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
+        record_levels(builder, node_id, work.best.feature, levels, n_present)
+    return n_left
+
+
+@inlined
+def _accept_split(node: Record, work: SplitWorkspace, min_gain: float) -> bool:
+    """Give `node` the best split's test, if there is one and it gains enough."""
+    if work.best.feature < 0 or work.best.gain + work.node.tolerance < min_gain:
+        return False
+    node.feature = work.best.feature
+    node.threshold = work.best.threshold
+    return True
+
+
+@inlined
+def _split_pair(
+    columns: Columns,
+    work: SplitWorkspace,
+    sampler: FeatureSampler,
+    node: Record,
+    rows: np.ndarray,
+    min_gain: float,
+) -> int:
+    has_missing = split_pair(columns, work, sampler, rows)
+    if not _accept_split(node, work, min_gain):
+        return 0
+    node.row_below = rows[0]
+    node.row_above = rows[1]
+    node.missing_branch = 1 if has_missing else HEAVIER
+    return 1
+
+
+@inlined
+def _split_small(
+    columns: Columns, work: SplitWorkspace, node: Record, rows: np.ndarray, min_gain: float
+) -> int:
+    if not _accept_split(node, work, min_gain):
+        return 0
+    n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
+    node.missing_branch = 1 - work.best.missing_left if has_missing else HEAVIER
+    return n_left
+
+
+@inlined
+def mark_rows(
+    columns: Columns,
+    work: SplitWorkspace,
+    levels: Levels,
+    builder: TreeBuilder,
+    node_id: int,
+    rows: np.ndarray,
+    sparse: SparseColumns | None,
+) -> None:
+    """Record the best split in its node, and leave each row's branch in `work.keys`."""
+    best = work.best
+    node = builder.nodes[unsigned(node_id)]
+    if sparse is not None:
+        load_sparse_keys(as_pointers(sparse), work, best.feature, rows)
+    elif best.cut == SUBSET:  # which is of codes, whatever order the tree drew
+        load_keys(work, columns.ranks, best.feature, rows)
+    else:
+        keys, index = locate_keys(columns, best.feature)
+        load_keys(work, keys, index, rows)
+    if best_is_subset(columns, best):
+        record_levels(builder, node_id, best.feature, levels, best.n_levels)
+        has_missing = mark_levels(work, levels, builder.branch_of_level)
+    else:
+        has_missing, node.row_below, node.row_above = mark_cut(work, rows, best.cut)
+    node.missing_branch = 1 - best.missing_left if has_missing else HEAVIER
