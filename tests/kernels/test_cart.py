@@ -275,7 +275,6 @@ def test_growing_subtrees_on_copies_of_their_rows_changes_nothing(
     copied = []
     renumber = local_copy.renumbered_rows
     monkeypatch.setattr(local_copy, "renumbered_rows", lambda b: copied.append(b) or renumber(b))
-    monkeypatch.setattr(local_copy, "MIN_TABLE_KEYS", 0)
     monkeypatch.setattr(local_copy, "MIN_COPIED_ROWS", 40)
     monkeypatch.setattr(local_copy, "MAX_COPIED_KEYS", 150 * len(table[1]))
     tree = grow(table, seed, criterion=criterion, **options)

@@ -12,8 +12,7 @@ import numpy as np
 
 from treeshelf.kernels.cart.builder import TreeBuilder
 
-MIN_TABLE_KEYS = 2**20  # a smaller table is near enough to the processor as it is
-MAX_COPIED_KEYS = 3 * 2**19
+MAX_COPIED_KEYS = 2**22  # about what the cache holds, so a smaller table needs no copies
 MIN_COPIED_ROWS = 1000  # a smaller subtree would not repay the pause
 MIN_SHARE_TRIED = 1 / 6  # of the features at each node; with fewer, most of a copy goes unread
 
@@ -21,7 +20,7 @@ MIN_SHARE_TRIED = 1 / 6  # of the features at each node; with fewer, most of a c
 def max_copied_rows(ranks: np.ndarray, max_features: int) -> int:
     """The size of the largest node to copy, or 0. It takes in a bootstrap bag, if that fits."""
     n_features, n_rows = ranks.shape
-    if ranks.size < MIN_TABLE_KEYS or max_features < MIN_SHARE_TRIED * n_features:
+    if ranks.size <= MAX_COPIED_KEYS or max_features < MIN_SHARE_TRIED * n_features:
         return 0
     return min(MAX_COPIED_KEYS // n_features, 2 * n_rows // 3)
 
