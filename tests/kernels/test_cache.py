@@ -14,7 +14,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from treeshelf.kernels import jit
-from treeshelf.kernels.fingerprint import code_fingerprint
 
 pytestmark = pytest.mark.skipif(jit.mode == "never", reason="nothing is compiled")
 
@@ -119,17 +118,15 @@ def test_a_full_disk_fails_nothing_and_leaves_nothing(load, tmp_path, monkeypatc
     assert not list(tmp_path.glob("cache/treeshelf/*"))
 
 
-def test_a_fingerprint_is_the_same_in_another_process():
-    from treeshelf.kernels.cart.grow import grow
-
+def test_a_files_name_is_the_same_in_another_process():
     code = (
         "from treeshelf.kernels.cart.grow import grow\n"
-        "from treeshelf.kernels.fingerprint import code_fingerprint\n"
-        "print(code_fingerprint(grow))"
+        "codegen = grow.dispatcher.targetctx.codegen()\n"
+        "print(grow.dispatcher._cache.file_name((), codegen))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == (
-        code_fingerprint(grow)
-    )
+    names = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert names[0].startswith("grow-")
+    assert names[0] == names[1]
 
 
 def test_bounds_checks_reach_a_data_pointer(tmp_path):

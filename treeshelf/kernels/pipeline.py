@@ -6,7 +6,6 @@ the intermediate code. Here such a function stops at the intermediate code. It i
 and translated once, however many callers it has, and whatever constants they pass.
 """
 
-from functools import cache
 from graphlib import TopologicalSorter
 from typing import Any, ClassVar
 
@@ -43,7 +42,6 @@ def _pass_builder(library: Any, unrolls: bool = False) -> Any:
     return llvm.create_pass_builder(library._codegen._tm, tuning)
 
 
-@cache
 def _can_mark_functions() -> bool:
     """Older releases of llvmlite put a function's new attribute on its result by mistake."""
     module = llvm.parse_assembly("define i8 @f() { ret i8 0 }")
