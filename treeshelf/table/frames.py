@@ -6,6 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_into_series, is_polars_dataframe
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
@@ -45,19 +46,20 @@ class Frame:
         table = self.table
         if isinstance(table, ARRAYS):
             every = list(np.asarray(table).T)
-        elif not isinstance(table, pd.DataFrame):
-            every = table.get_columns() if hasattr(table, "get_columns") else table.columns
-        elif hasattr(table, "_iter_column_arrays"):  # private, but ten times as quick as `items`
-            every = list(table._iter_column_arrays())
-        else:
+        elif isinstance(table, pd.DataFrame):
             every = [column.array for _, column in table.items()]
+        else:
+            every = table.get_columns() if is_polars_dataframe(table) else table.columns
         return [every[j] for j in self.positions]
 
     def lists(self) -> list:
         """Each column, as Python values."""
-        if not nw.dependencies.is_polars_dataframe(self.table):
+        if isinstance(self.table, pd.DataFrame):
+            every = self.table.to_numpy(dtype=object).T.tolist()
+        elif is_polars_dataframe(self.table):
+            every = list(zip(*self.table.rows(), strict=True))
+        else:
             return [_as_list(column) for column in self.columns()]
-        every = list(zip(*self.table.rows(), strict=True))
         return [every[j] for j in self.positions]
 
     def numbers(self, any_dtype: bool = False) -> Any:
@@ -74,11 +76,10 @@ class Frame:
 
 
 def _as_list(column: Any) -> list:
-    if isinstance(column, np.ndarray):  # `tolist` would turn nanoseconds into integers
-        return list(column) if column.dtype.kind in "Mm" else column.tolist()
-    if hasattr(column, "to_pylist"):
+    if not isinstance(column, np.ndarray):
         return column.to_pylist()
-    return [column[0]] if len(column) == 1 else column.to_numpy(dtype=object).tolist()
+    # `tolist` would turn nanoseconds into integers.
+    return list(column) if column.dtype.kind in "Mm" else column.tolist()
 
 
 def open_frame(X: Any) -> Frame:
@@ -91,14 +92,14 @@ def open_frame(X: Any) -> Frame:
         return _wrap_rows(X)
     if issparse(X):
         return _wrap_array(read_sparse(X))
-    if nw.dependencies.is_polars_dataframe(X):
+    if is_polars_dataframe(X):
         return Frame(X, X.columns, "X = X.to_pandas()")
     if hasattr(type(X), "to_struct_array") or hasattr(type(X), "to_batches"):
         # An index with no name comes from pandas as __index_level_0__. It is no feature.
         names = X.column_names
         kept = [j for j, name in enumerate(names) if not name.startswith("__index_level_")]
         return Frame(X, [names[j] for j in kept], "X = X.to_pandas(ignore_metadata=True)", kept)
-    if nw.dependencies.is_into_series(X):
+    if is_into_series(X):
         raise ValueError(
             f"Expected a 2-dimensional table, got a {type(X).__name__}. Reshape your data: select "
             "one column as X[['name']], or one row as X.iloc[[0]], with double brackets."
