@@ -15,7 +15,7 @@ from tests.support.exported_models import level_teller, value_teller
 
 DAYS = pd.to_datetime(["2020-01-01", "2020-01-10 00:00", "2020-01-10 02:00"], format="ISO8601")
 HOURS = [datetime.time(9, 30), datetime.time(19), datetime.time(19, 0, 0, 2)]
-WAITS = pd.to_timedelta(["-1h", "0h", "48h", "49h"])
+WAITS = pd.to_timedelta(["-1h", "0h", "48h", "149h"])
 
 LEVELS = {
     "words": (
@@ -98,7 +98,8 @@ TIMES = {
             "-1 days +23:00:00": 0,
             "0 days 00:00:00": 1,
             "2 days": 2,
-            "2 days 01:00:00": 3,
+            "6 days 05:00:00": 3,
+            "149:00:00": 3,
             "2d": None,
         },
     ),

@@ -140,3 +140,30 @@ def test_only_a_branch_for_each_level_rules_out_ids(learner):
     assert learner(categorical_features=["id"]).fit(X, X["a"]).n_features_in_ == 2
     assert learner().fit(X.replace("P1", "P3"), X["a"]).n_features_in_ == 2
     assert ts.CARTClassifier().fit(X, X["a"]).n_features_in_ == 2
+
+
+@pytest.mark.parametrize(
+    ("spelling", "step"),
+    [
+        ("%Y %b", "MS"),
+        ("%YM%m", "MS"),
+        ("%G W%V", "W-MON"),
+        ("%G-W%V", "W-MON"),
+        ("%A, %d %B %Y", "D"),
+        ("%a %m/%d/%Y", "D"),
+        ("%dth %B %Y", "D"),
+        ("%B %dth, %Y", "D"),
+        ("%d/%b/%Y", "D"),
+        ("%Y-%b-%d", "D"),
+        ("%a %b %d %H:%M:%S %Y", "7h"),
+        ("%Y%m%dT%H%M%S", "7h"),
+    ],
+)
+def test_other_spellings_of_dates_are_refused_with_a_line_that_reads_them(spelling, step):
+    dates = pd.date_range("2020-03-13", periods=15, freq=step)
+    X = pd.DataFrame({"a": dates.strftime(spelling)})
+    assert mend(learn_table, X=X)["X"]["a"].tolist() == dates.tolist()
+
+
+def test_a_duration_may_have_hundreds_of_hours():
+    assert learn(["50:41:00", "100:05:00"])[0].tolist() == [182_460, 360_300]

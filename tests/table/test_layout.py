@@ -63,6 +63,23 @@ def test_names_that_are_numbers_pass(names):
     assert learn_table(X)[1].names == names
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        range(2000, 2018),
+        [1990, 2000, 2005, 2010],
+        [2020, 2019, 2015],
+        range(1, 6),
+        1.5 ** np.arange(9),
+    ],
+)
+def test_a_series_of_numbers_beside_a_word_passes_as_names(names):
+    X = pd.DataFrame(rng.uniform(0, 5000, (2000, len(names))), columns=list(map(str, names)))
+    X[:1] = 0
+    X.insert(0, "country", rng.choice(["Chad", "Peru"], 2000))
+    assert learn_table(X)[1].names == list(X)
+
+
 def test_columns_named_after_one_of_their_levels_pass():
     ticks = {name: rng.choice([name, None], 30) for name in ["milk", "tea", "tea.1"]}
     pairs = {name: rng.choice([name, "not"], 30) for name in ["married", "smoker", "insured"]}

@@ -16,7 +16,7 @@ MONTH = "[12][0-9]{3}-(?:0[1-9]|1[0-2])"
 DATE = f"{MONTH}|{_DAY}(?:[ T]{_CLOCK})?"
 ZONED_DATE = f"{_DAY}[ T]{_CLOCK} ?{_ZONE}"
 
-_HOURS = "[0-9]{1,2}:[0-5][0-9]:[0-5][0-9](?:[.][0-9]{1,6})?"
+_HOURS = "[0-9]{1,4}:[0-5][0-9]:[0-5][0-9](?:[.][0-9]{1,6})?"
 DURATION = f"-?[0-9]{{1,5}} days|(?:[0-9]{{1,5}} days |-[0-9]{{1,5}} days [+])?{_HOURS}"
 
 # Text that is in no form is missing, as in `predict`, unless it holds a match for this. Then it

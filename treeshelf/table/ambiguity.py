@@ -14,7 +14,8 @@ DATE_READINGS = {
         "dates": r"{}.str.replace(r'(?=.*(\d{4}))(?=.*[Qq](\d)).+', "
         "lambda m: f'{m[1]}-{3 * int(m[2]) - 2}', regex=True), format='%Y-%m'"
     },
-    "week": {"dates": "{} + '-1', format='%G-W%V-%u'"},
+    "week": {"dates": "{}.str.replace('[- ]', '', regex=True) + '-1', format='%GW%V-%u'"},
+    "numbered_month": {"dates": "{}, format='%YM%m'"},
     "short_month": {"dates, if Jan-22 is in 2022": "{}, format='%b-%y'"},
     "named_month": {"dates": "{}, format='mixed'"},
     "numeric_date": {

@@ -129,11 +129,15 @@ def _has_heading(cells: Labels) -> bool:
     return is_only_word or np.count_nonzero(counts == 1) == 1
 
 
-def _could_be_names(numbers: np.ndarray) -> bool:
-    """Whether names that are all numbers could be positions, years or wavelengths."""
-    if not np.isfinite(numbers).all():
-        return False
+def _could_be_names(parsed: np.ndarray) -> bool:
+    """Whether the names that are numbers could be positions, years or wavelengths."""
+    numbers = parsed[np.isfinite(parsed)]
     steps = np.diff(numbers)
+    is_rising = (steps > 0).all()
+    is_long = len(numbers) >= MIN_ROWS
     are_integers = (numbers == np.floor(numbers)).all() and len(set(numbers)) == len(numbers)
-    is_long_fall = (steps < 0).all() and len(numbers) >= MIN_ROWS
-    return bool(are_integers or (steps > 0).all() or is_long_fall)
+    if len(numbers) == len(parsed):
+        return bool(are_integers or is_rising or ((steps < 0).all() and is_long))
+    # Beside words, as in country, 2000, 2005, 2010, they must form a series.
+    is_series = is_long or len(set(steps)) == 1 or ((numbers > 1800) & (numbers < 2200)).all()
+    return bool(len(numbers) >= 3 and is_series and (is_rising or (steps < 0).all()))

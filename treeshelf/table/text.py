@@ -7,7 +7,10 @@ import pandas as pd
 
 MONEY = r"(?:(?:US|R|A|C|HK)?\$|[€£¥￥₹₩₽元]|USD|EUR|GBP|CHF|CNY|JPY)"
 DIGITS = r"(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d+)?"
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+SHORT_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+MONTH = rf"{SHORT_MONTH}[a-z]{{0,6}}\.?"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+DAY = r"\d\d?(?:st|nd|rd|th)?"
 ZONE = r"\s?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
 TIME = rf"(?:,?[ T]\d\d?:\d\d[\d:.]*(?:\s?[ap]m)?(?:{ZONE})?)?"
 ISO_DAY = r"\d{4}-\d\d-\d\d"
@@ -23,16 +26,18 @@ KINDS = {
     "month": r"[12]\d{3}-(?:0[1-9]|1[0-2])",
     "date": rf"{ISO_DAY}(?:{ISO_TIME})?",
     "zoned_date": rf"{ISO_DAY}{ISO_TIME}\s?(?:Z|[-+]\d\d(?::?\d\d)?)",
-    "duration": r"(?:-?\d+ days \+?)?\d\d?:\d\d:\d\d(?:\.\d+)?",
+    "duration": r"(?:-?\d+ days \+?)?\d{1,4}:\d\d:\d\d(?:\.\d+)?",
     "days": r"-?\d+ days",
     "quarter": r"[12]\d{3}[- ]?Q[1-4]|Q[1-4][- ]?[12]\d{3}",
-    "week": r"[12]\d{3}-W\d\d",
-    "short_month": r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d",
-    "named_month": rf"{MONTH}[- ][12]\d{{3}}",
-    "numeric_date": rf"(?:\d\d?[-/.]\d\d?[-/.][12]\d{{3}}|\d\d?/\d\d?/\d\d"
-    rf"|[0-3]\d[-.][0-3]\d[-.]\d\d){TIME}",
-    "other_date": rf"(?:[12]\d{{3}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[- ]?{MONTH}[- ]?\d{{2,4}}"
-    rf"|{MONTH}[- ]\d\d?,? [12]\d{{3}}|[01]?\d/[12]\d{{3}}|[12]\d{{3}}/0\d){TIME}",
+    "week": r"[12]\d{3}[- ]?W\d\d",
+    "numbered_month": r"[12]\d{3}M[01]\d",
+    "short_month": rf"{SHORT_MONTH}-\d\d",
+    "named_month": rf"{MONTH}[- ][12]\d{{3}}|[12]\d{{3}}[- ]{MONTH}",
+    "numeric_date": rf"{WEEKDAY}(?:\d\d?[-/.]\d\d?[-/.][12]\d{{3}}|\d\d?/\d\d?/\d\d"
+    rf"|[0-3]?\d-[0-3]?\d-\d\d|[0-3]\d\.[0-3]\d\.\d\d){TIME}",
+    "other_date": rf"{WEEKDAY}(?:[12]\d{{3}}[-/.年](?:\d\d?|{MONTH})[-/.月]\d\d?日?"
+    rf"|{DAY}[- /]?{MONTH},?[- /]?\d{{2,4}}|{MONTH}[- ] ?{DAY}{TIME},? [12]\d{{3}}"
+    rf"|[01]?\d/[12]\d{{3}}|[12]\d{{3}}/0\d|[12]\d{{7}}T\d{{6}}Z?){TIME}",
     "formatted": rf"[-+−(]?(?:{MONEY}\s?)?[-−(]?{DIGITS}\s?(?:%|{MONEY})?\)?|{DIGITS}[.,]\d\d?-",
     "with_unit": rf"-?{DIGITS}\s?[^\d\s.,+-]\D{{0,9}}",
 }

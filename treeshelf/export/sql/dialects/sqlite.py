@@ -108,14 +108,18 @@ class SQLite(Dialect):
             "days": f"CASE WHEN instr({text}, ' days') THEN {days} ELSE 0 END",
             "clock": f"CASE WHEN {text} = {days} || ' days' THEN '00:00:00' "
             f"WHEN instr({text}, {prefix}) = 1 THEN substr({text}, length({prefix}) + 1) "
-            f"WHEN {text} GLOB '?:*' THEN '0' || {text} ELSE {text} END",
+            f"ELSE {text} END",
         }
-        is_clock = "clock GLOB '[0-9][0-9]:[0-5][0-9]:[0-5][0-9]*'"
-        seconds = (
-            "days * 86400 + substr(clock, 1, 2) * 3600 "
-            "+ substr(clock, 4, 2) * 60 + substr(clock, 7, 2)"
+        after_hours = "ltrim(clock, '0123456789')"
+        is_clock = (
+            f"instr(clock, ':') BETWEEN 2 AND 5 AND {after_hours} GLOB ':[0-5][0-9]:[0-5][0-9]*'"
         )
-        microseconds = f"({seconds}) * 1000000 + {_fraction('substr(clock, 9)', places=6)}"
+        seconds = (
+            "days * 86400 + CAST(clock AS INTEGER) * 3600 "
+            f"+ substr({after_hours}, 2, 2) * 60 + substr({after_hours}, 5, 2)"
+        )
+        fraction = _fraction(f"substr({after_hours}, 7)", places=6)
+        microseconds = f"({seconds}) * 1000000 + {fraction}"
         body = f"CASE WHEN {is_clock} THEN ({microseconds}) / 1e6 END"
         return f"coalesce({self.let_text('a', parts, body)}, {_missing_or_unreadable(x)})"
 
