@@ -65,6 +65,18 @@ def test_a_plane_is_one_leaf_and_extrapolates():
     assert model.feature_importances_ == pytest.approx(spreads / spreads.sum())
 
 
+def test_the_ripple_at_each_end_of_a_wave_is_no_trend():
+    months = np.arange(240.0)[:, None]
+    model = ModelTreeRegressor().fit(months, np.sin(2 * np.pi * (months[:, 0] + 2) / 24))
+    assert np.abs(model.predict([[-1000], [-24], [264], [1000]])).max() < 2
+
+
+def test_a_trend_over_the_last_fifth_of_the_table_goes_on():
+    x = np.arange(200.0)
+    model = ModelTreeRegressor().fit(x[:, None], np.where(x < 160, 0, x))
+    assert model.predict([[1000]]) == pytest.approx([1000])
+
+
 def test_slopes_that_cancel_do_not_hide_the_feature_that_explains_most():
     planned, delay, load = uniform(1000, 3).T
     X = np.column_stack([planned, planned + delay / 20, load])

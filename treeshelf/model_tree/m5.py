@@ -14,6 +14,7 @@ from treeshelf.tree import Tree
 
 TEST_PARAMETERS = 2  # a test chooses a feature and a threshold
 REGROWTHS = 2
+NARROW = 0.1  # a slope fitted within this share of a term's range is no trend
 
 
 class ModelTree(NamedTuple):
@@ -139,8 +140,9 @@ def term_limits(
 
     A leaf follows its slope past its own rows until the prediction has moved by the target's
     standard deviation. The bound is infinite unless the table has values beyond it that the
-    tests could send to the leaf, so a slope that spans the table extrapolates freely.
-    `thresholds` has those of the tests on the term's column, and NaN at other nodes.
+    tests could send to the leaf, so a slope that spans the table extrapolates freely. But a
+    leaf that the tests confine to a narrow stretch, such as the last ripple of a wave, is always
+    bounded. `thresholds` has those of the tests on the term's column, and NaN at other nodes.
     """
     least = np.full(model.tree.n_nodes, np.nan)
     most = np.full(model.tree.n_nodes, np.nan)
@@ -152,6 +154,9 @@ def term_limits(
     low = least - reach
     high = most + reach
     floor, ceiling = _reachable_range(model.tree, x, thresholds)
+    is_narrow = ceiling - floor < NARROW * (ceiling[0] - floor[0])
+    floor[is_narrow & (floor == floor[0])] = -np.inf
+    ceiling[is_narrow & (ceiling == ceiling[0])] = np.inf
     return np.where(low > floor, low, -np.inf), np.where(high < ceiling, high, np.inf)
 
 
