@@ -106,6 +106,41 @@ def test_ratings_get_their_true_quantiles_and_intervals_that_hold_at_least_enoug
         assert loss < 1.1 * least
 
 
+def ratings(rng, n):
+    X = rng.random((n, 3))
+    return X, np.rint(2 + 2 * X[:, 0] + 0.45 * rng.normal(size=n))
+
+
+def often_zero(rng, n):
+    X = rng.random((n, 3))
+    return X, (rng.random(n) < 0.3 + 0.6 * X[:, 0]) * rng.lognormal(size=n)
+
+
+@pytest.mark.parametrize("table", [ratings, often_zero, whole_numbers, quiet_signal])
+def test_an_interval_holds_what_was_asked_or_else_is_just_the_median(table):
+    held = []
+    at_median = []
+    for seed in range(4):  # one forest's coverage has a standard error of up to two points
+        rng = np.random.default_rng(seed)
+        forest = ts.ForestRegressor(random_state=seed).fit(*table(rng, 1000))
+        X, y = table(rng, 1500)
+        low, high = np.transpose([forest.predict_interval(X, c) for c in COVERAGES], (2, 0, 1))
+        held.append(((low <= y) & (y <= high)).mean(axis=1))
+        at_median.append(np.mean(forest.predict_quantiles(X, 0.5) == y))
+    assert_allclose(np.mean(held, axis=0), np.maximum(COVERAGES, np.mean(at_median)), atol=0.03)
+
+
+def test_without_ties_an_interval_lies_between_the_usual_quantiles():
+    X, y = growing_noise(np.random.default_rng(0), 1000)
+    forest = ts.ForestRegressor(random_state=0).fit(X, y)
+    low, high = forest.predict_interval(X).T
+    bounds = forest.predict_quantiles(X, [0.045, 0.055, 0.945, 0.955]).T
+    assert ((bounds[0] <= low) & (low <= bounds[1])).all()
+    assert ((bounds[2] <= high) & (high <= bounds[3])).all()
+    with pytest.raises(ValueError, match="coverage"):
+        forest.predict_interval(X, 90)
+
+
 def test_quantiles_never_cross_and_reach_only_training_targets():
     rng = np.random.default_rng(0)
     X, y = whole_numbers(rng, 300)
@@ -174,6 +209,9 @@ def test_a_forest_that_cannot_be_calibrated_says_so(n_rows, bootstrap):
     forest = ts.ForestRegressor(10, bootstrap=bootstrap, random_state=0).fit(X, y)
     with pytest.warns(UserWarning, match="cannot be calibrated"):
         found = forest.predict_quantiles(X)
+    assert np.array_equal(
+        forest.predict_interval(X, 0.5), forest.predict_quantiles(X, [0.25, 0.75])
+    )
     assert np.array_equal(found, forest.predict_quantiles(X, min_samples_split=2))
 
 

@@ -85,7 +85,7 @@ def test_the_map_and_the_outliers_show_every_row(n_classes):
 
 def test_intervals_mark_the_rows_outside():
     forest, X, y = fitted(0)
-    y, (low, high) = y + 0.5, forest.predict_quantiles(X, [0.25, 0.75]).T
+    y, (low, high) = y + 0.5, forest.predict_interval(X, 0.5).T
     outside = drawn(ts.plot_intervals(forest, X, y, coverage=0.5)).collections[-1].get_offsets()
     assert sorted(outside[:, 1]) == sorted(y[(y < low) | (y > high)]) != []
 

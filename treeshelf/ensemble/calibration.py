@@ -35,15 +35,26 @@ class OobRows(NamedTuple):
 
 
 class QuantileForest(NamedTuple):
-    """`asked`, if given, holds the level at which to read the weights for each level of GRID."""
+    """A forest's weights and, once calibrated, two tables with an entry for each level of GRID.
+
+    `asked` holds the level at which to read the weights to get that quantile. `tails` holds the
+    quantile at which an interval must start to miss that share of the rows.
+    """
 
     targets: LeafTargets
     asked: np.ndarray | None = None
+    tails: np.ndarray | None = None
 
     def predict(self, leaves: np.ndarray, levels: np.ndarray) -> np.ndarray:
         if self.asked is not None:
             levels = np.interp(levels, GRID, self.asked)
         return self.targets.quantiles(leaves, levels)
+
+    def interval_levels(self, coverage: float) -> np.ndarray:
+        """The two quantiles between which that share of the targets lie, ends included."""
+        missed = 1 - coverage
+        tail = missed / 2 if self.tails is None else np.interp(missed, GRID, self.tails)
+        return np.array([tail, 1 - tail])
 
 
 def choose_rows(n_rows: int, seed: int) -> np.ndarray:
@@ -145,7 +156,21 @@ def calibrate(
         elif (n_worse := n_worse + 1) == PATIENCE:
             break
     assert best is not None
-    return _for_all_trees(best, oob)
+    return _for_all_trees(best, oob)._replace(tails=_interval_tails(best, oob))
+
+
+def _interval_tails(forest: QuantileForest, oob: OobRows) -> np.ndarray:
+    """For each share in GRID, the t at which the quantiles t and 1 - t miss that share of the rows.
+
+    It is half the share, unless many targets tie with the ends. At 0.5 only the median is left.
+    """
+    assert forest.asked is not None
+    below = forest.targets.share_below(oob.leaves, oob.target, inclusive=False)
+    up_to = forest.targets.share_below(oob.leaves, oob.target, inclusive=True)
+    # The quantiles from `first` to `last` equal the row's target.
+    first = GRID[forest.asked.searchsorted(below, "right").clip(max=len(GRID) - 1)]
+    last = GRID[forest.asked.searchsorted(up_to, "right") - 1]
+    return _quantiles_of(np.minimum(last, 1 - first), oob.weights).clip(max=0.5)
 
 
 def _mean_loss(forest: QuantileForest, oob: OobRows) -> float:

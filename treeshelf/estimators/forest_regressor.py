@@ -20,6 +20,7 @@ from treeshelf.estimators.base import Regressor
 from treeshelf.estimators.cart import CARTRegressor
 from treeshelf.estimators.forest import FOREST_ALLOWED, Forest, unfitted_tree
 from treeshelf.estimators.parameters import (
+    FRACTION,
     NONE,
     NUMERIC_CRITERION,
     MaxFeatures,
@@ -135,7 +136,8 @@ class ForestRegressor(Regressor, Forest):
         ----------
         X : table of shape (n_rows, n_features)
         quantiles : float or list of float, each from 0 to 1
-            ``[0.05, 0.95]`` gives an interval meant to hold 90% of new rows' targets.
+            ``[0.05, 0.95]`` gives an interval meant to hold 90% of new rows' targets, or more
+            if many tie with its ends. `predict_interval` allows for those.
         min_samples_split : int, optional
             Do not calibrate, and read a node with fewer rows than this as a leaf. With 2, the
             weights are exactly those behind `predict`.
@@ -156,18 +158,35 @@ class ForestRegressor(Regressor, Forest):
         values = model.encode(X)
         wanted = read_quantiles(quantiles)
         (whole(2) | NONE).check("min_samples_split", min_samples_split)
-        asked, forest = _QUANTILE_FORESTS.get(model.router, (None, None))
-        if forest is None or asked != min_samples_split:
-            forest = _quantile_forest(model, min_samples_split)
-            _QUANTILE_FORESTS[model.router] = min_samples_split, forest
-        found = np.empty((len(values), *wanted.shape))
+        return _read_off(_quantile_forest(model, min_samples_split), model, values, wanted)
 
-        def predict(start: int) -> None:
-            rows = slice(start, start + ROWS_AT_A_TIME)
-            found[rows] = forest.predict(model.router.leaves(values[rows]), wanted)
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """For each row, two quantiles meant to hold a share of new targets, ends included.
 
-        run_all(predict, range(0, len(values), ROWS_AT_A_TIME), model.n_jobs)
-        return found
+        They are those of `predict_quantiles` at t and 1 - t, where t is chosen on out-of-bag
+        rows. For a 90% interval it is about 0.05. But where many targets tie, as ratings and
+        zeros do, those quantiles hold too many, and t is larger.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+        coverage : float, above 0 and at most 1, default 0.9
+
+        Returns
+        -------
+        array of shape (n_rows, 2)
+
+        Examples
+        --------
+        >>> X, y = [[0]] * 100, [1] * 10 + [2] * 80 + [3] * 10
+        >>> ForestRegressor(random_state=0).fit(X, y).predict_interval([[0]], 0.75).tolist()
+        [[2.0, 2.0]]
+        """
+        model = fitted_model(self)
+        values = model.encode(X)
+        FRACTION.check("coverage", coverage)
+        forest = _quantile_forest(model, None)
+        return _read_off(forest, model, values, forest.interval_levels(coverage))
 
     def _fit(self, data: TrainingData) -> dict[str, Any]:
         learnt = super()._fit(data)
@@ -189,7 +208,28 @@ class ForestRegressor(Regressor, Forest):
         return {"oob_prediction_": outputs[:, 0]}
 
 
+def _read_off(
+    forest: QuantileForest, model: FittedModel, values: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    found = np.empty((len(values), *levels.shape))
+
+    def predict(start: int) -> None:
+        rows = slice(start, start + ROWS_AT_A_TIME)
+        found[rows] = forest.predict(model.router.leaves(values[rows]), levels)
+
+    run_all(predict, range(0, len(values), ROWS_AT_A_TIME), model.n_jobs)
+    return found
+
+
 def _quantile_forest(model: FittedModel, node_size: int | None) -> QuantileForest:
+    asked, forest = _QUANTILE_FORESTS.get(model.router, (None, None))
+    if forest is None or asked != node_size:
+        forest = _build_quantile_forest(model, node_size)
+        _QUANTILE_FORESTS[model.router] = node_size, forest
+    return forest
+
+
+def _build_quantile_forest(model: FittedModel, node_size: int | None) -> QuantileForest:
     """The plain weights at the node size given; otherwise, calibrated ones."""
     learnt = model.attributes
     bags = model.bags
@@ -219,6 +259,6 @@ def _quantile_forest(model: FittedModel, node_size: int | None) -> QuantileFores
     warnings.warn(
         f"This forest's quantiles cannot be calibrated, because {cause}. Its intervals may be far "
         f"too narrow or too wide. {remedy}, or pass min_samples_split to accept plain quantiles.",
-        stacklevel=3,
+        stacklevel=4,
     )
     return QuantileForest(targets_for(learnt.get("quantile_node_size_", 2)))

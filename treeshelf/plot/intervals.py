@@ -47,10 +47,11 @@ def plot_intervals(
         )
     FRACTION.check("coverage", coverage)
     refuse_reordered(X, y=y)
-    quantiles = forest.predict_quantiles(X, [0.5 - coverage / 2, 0.5, 0.5 + coverage / 2])
-    n_rows = len(quantiles)
-    order = np.argsort(quantiles[:, 1], kind="stable")
-    low, median, high = quantiles[order].T
+    medians = forest.predict_quantiles(X, 0.5)
+    n_rows = len(medians)
+    order = np.argsort(medians, kind="stable")
+    median = medians[order]
+    low, high = forest.predict_interval(X, coverage)[order].T
     target = None if y is None else model.encode_target(y, n_rows)[order]
 
     blue = class_colours(1)[0]
