@@ -18,6 +18,7 @@ from treeshelf.kernels.split.workspace import (
 )
 
 N_COPIES = 4
+FEW_BINS = 16
 
 
 @inlined
@@ -119,7 +120,8 @@ def _clear_histogram(work: SplitWorkspace, n_bins: int) -> int:
     turns among N_COPIES copies of the histogram.
     """
     size = padded((n_bins + 1) * work.node.n_stats)
-    has_copies = 2 * work.node.n_rows >= size and N_COPIES * (n_bins + LANES) <= MAX_BINS
+    rows_to_repay = size // 2 if n_bins <= FEW_BINS else N_COPIES * size
+    has_copies = work.node.n_rows >= rows_to_repay and N_COPIES * (n_bins + LANES) <= MAX_BINS
     for start in range(0, N_COPIES * size if has_copies else size, LANES):
         store(work.histogram, start, full(0))
     return size if has_copies else 0
