@@ -114,8 +114,10 @@ def _load_classes(work: SplitWorkspace) -> None:
 
     node.is_scalar = work.settings.criterion == GINI and n_labels == 2
     for start in range(0, node.n_rows, LANES):
-        store(work.label, start, load(work.amount, start))
-        labels = gather(label_of_class, work.label, start)
+        labels = load(work.amount, start)
+        if n_labels < work.settings.n_labels:
+            store(work.label, start, labels)
+            labels = gather(label_of_class, work.label, start)
         store(work.label, start, labels)
         store(work.amount, start, labels if node.is_scalar else load(work.weight, start))
     total = work.node_stats[WEIGHT]
@@ -129,18 +131,18 @@ def _load_classes(work: SplitWorkspace) -> None:
 
 @inlined
 def _sum_classes(work: SplitWorkspace, class_weights: np.ndarray) -> None:
-    """Sum the weight of each class. A few get a lane each, so no addition waits for memory."""
+    """Sum the weight of each class. If they are few, a pass in lanes for each is quicker."""
     if work.settings.n_labels > LANES:
         for k in range(work.settings.n_labels):
             class_weights[k] = 0.0
         for i in range(work.node.n_rows):
             class_weights[unsigned(i64(work.amount[i]))] += work.weight[i]
         return
-    classes = count_from(0)
-    sums = full(0)
-    for i in range(work.node.n_rows):
-        sums = where(classes == work.amount[i], sums + work.weight[i], sums)
-    store(class_weights, 0, sums)
+    for k in range(work.settings.n_labels):
+        sums = full(0)
+        for start in range(0, work.node.n_rows, LANES):
+            sums += where(load(work.amount, start) == k, load(work.weight, start), 0)
+        class_weights[k] = lane_sum(sums)
 
 
 @inlined

@@ -133,7 +133,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         node_stats=np.zeros(n_stats),
         missing=np.zeros(n_stats),
         total=np.zeros(n_stats),
-        left=np.zeros(padded(n_stats)),
+        left=np.zeros(n_stats),
         running=np.zeros(n_stats),
         histogram=aligned_empty(padded(n_bins * n_stats)),
         gains=aligned_empty(n_cuts),
