@@ -66,7 +66,7 @@ def calls(n_rows: int, folder: Path) -> Calls:
 
 def functions() -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
-        for n_rows in (500, 40_000):
+        for n_rows in (500, 37_500):
             for (name, library), call in calls(n_rows, Path(folder)).items():
                 seconds = best_time(call, seconds=0.2)[0]
                 yield {"workload": name, "rows": n_rows, "library": library, "seconds": seconds}

@@ -2,7 +2,7 @@
 
 The system hands out fresh memory a small page at a time, which can take a tenth of a forest's
 fit. NumPy asks for huge pages instead, but only for an array of several megabytes. So many arrays
-are cut from one such block.
+are cut from one such block, which stays in memory for as long as any of them does.
 """
 
 import numpy as np
@@ -23,6 +23,7 @@ class Arena:
         if n_bytes > len(self._free):
             self._free = np.empty(max(n_bytes, min(self._bytes_given, MAX_BLOCK_BYTES)), np.uint8)
         array = np.ndarray(size, dtype, self._free)
-        self._free = self._free[n_bytes + -n_bytes % ALIGNMENT :]
+        padding = -n_bytes % ALIGNMENT
+        self._free = self._free[n_bytes + padding :]
         self._bytes_given += n_bytes
         return array

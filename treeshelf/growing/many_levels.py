@@ -11,7 +11,7 @@ whose levels differ by enough more than chance.
 import numpy as np
 
 from treeshelf.growing.params import GrowthParams
-from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
+from treeshelf.growing.ranked_table import NEVER, RankedTable
 from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.kernels.split.workspace import MISSING, SMALL_NODE_ROWS
@@ -34,14 +34,14 @@ def with_level_orders(columns: Columns, params: GrowthParams) -> Columns:
     """One grower's view of the shared columns, with room for any orders that its trees draw."""
     if params.one_vs_rest or params.random_cuts:  # these have as few candidates as a number
         return columns
-    is_ordered = columns.n_levels > MAX_PLAIN_LEVELS
+    has_fixed_order = columns.n_levels > MAX_PLAIN_LEVELS
     min_rows = np.zeros_like(columns.n_levels)
     if params.draws_level_orders:
         min_rows = 1 + np.maximum(columns.n_levels, SMALL_NODE_ROWS)
         columns = columns._replace(
-            drawn_keys=np.empty((is_ordered.sum(), columns.ranks.shape[1]), np.uint32),
-            drawn_index=np.where(is_ordered, np.cumsum(is_ordered) - 1, -1),
+            drawn_keys=np.empty((has_fixed_order.sum(), columns.ranks.shape[1]), np.uint32),
+            drawn_index=np.where(has_fixed_order, np.cumsum(has_fixed_order) - 1, -1),
         )
     return columns._replace(
-        is_ordered=is_ordered, min_subset_rows=np.where(is_ordered, min_rows, MAX_ROWS + 1)
+        has_fixed_order=has_fixed_order, min_subset_rows=np.where(has_fixed_order, min_rows, NEVER)
     )

@@ -14,6 +14,7 @@ from treeshelf.parallel.threads import run_all
 from treeshelf.table.sparse import SparseValues
 
 MAX_ROWS = 500_000_000
+NEVER = MAX_ROWS + 1  # a number of rows that no node reaches
 MAX_LEVELS = 16_000_000
 TARGET_SPREADS = 1e-150, 1e150  # beyond these, a squared error is not a float
 VALUES_RANKED_TOGETHER = 2**17
@@ -83,8 +84,8 @@ def rank_table(
         is_shuffled,
         np.concatenate([[], *distinct], dtype=float),
         starts,
-        is_ordered=np.zeros(n_features, bool),
-        min_subset_rows=np.full(n_features, MAX_ROWS + 1),
+        has_fixed_order=np.zeros(n_features, bool),
+        min_subset_rows=np.full(n_features, NEVER),
         drawn_index=np.full(n_features, -1),
         drawn_keys=np.empty((0, ranks.shape[1]), np.uint32),
     )

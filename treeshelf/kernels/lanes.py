@@ -4,6 +4,9 @@
 In Python they are a NumPy array, so arithmetic and comparisons apply lane by lane, and a plain
 number stands for itself in every lane. Compiled, each such step is an instruction or two, with no
 loop and no branch to guess. `compiled_lanes` says how.
+
+Only these operators are compiled: ``+ += - * /``, ``< <= == > >=``, and ``& |`` for truth values.
+An array that lanes are read from or written to holds float64, or 32-bit integers below 2³¹.
 """
 
 from typing import Any
@@ -20,7 +23,7 @@ Lanes = Any
 @inlined
 def padded(n: int) -> int:
     """`n`, rounded up to a multiple of LANES."""
-    return (n + LANES - 1) & -LANES
+    return (n + LANES - 1) // LANES * LANES
 
 
 def full(value: Any) -> Lanes:

@@ -45,11 +45,12 @@ def draw_level_orders(
 
     Only rows that have weight shape the order, so the rows that are out of the bag do not.
     """
+    stream = seed + 1  # `seed` itself draws the features
     deviations = target.copy()
     if n_classes:  # a random score for each class, so that the trees sort them in different ways
         scores = np.empty(n_classes)
         for k in range(n_classes):
-            scores[k] = _roughly_normal(mix(seed + 1, i64(-1)), k)
+            scores[k] = _roughly_normal(mix(stream, i64(-1)), k)
         for row in range(len(target)):
             deviations[row] = scores[unsigned(i64(target[row]))]
     _standardise(deviations, weights)
@@ -64,7 +65,7 @@ def draw_level_orders(
         buffer = np.empty(n + SORT_PADDING, np.int64)
         column = codes[feature]
         _sum_levels(column, n, weights, deviations, sums)
-        _draw_effects(sums, n, mix(seed + 1, feature), packed)
+        _draw_effects(sums, n, mix(stream, feature), packed)
         sort_packed(data_pointer(packed), data_pointer(buffer), n)
         for place in range(n):
             places[unsigned(packed[place] & POSITION)] = place
@@ -132,7 +133,9 @@ def _draw_effects(sums: np.ndarray, n_levels: int, seed: int, packed: np.ndarray
             mean = sums[N_SUMS * level + AMOUNT] / weight
             noise = (1 - correlation) * (weight_squares / weight / weight)  # the mean's variance
             variance = correlation + noise
-            effect = mean * math.sqrt(correlation) / variance + effect * math.sqrt(noise / variance)
+            shrunk_mean = mean * math.sqrt(correlation) / variance
+            doubt = math.sqrt(noise / variance)
+            effect = shrunk_mean + effect * doubt
         # Squeezed, not clipped, so that extreme levels keep their order.
         fraction = 0.5 + 0.5 * effect / (SQUEEZE + abs(effect))
         packed[level] = i64(fraction * (N_KEYS - 1)) << 32 | level

@@ -27,12 +27,12 @@ def search_many_levels(
     rows: np.ndarray,
     feature: int,
     n_levels: int,
-    screens: bool,
+    may_skip: bool,
 ) -> None:
     """Try the best subset of the column `codes` at `rows`.
 
     It must beat the best split so far, which may be a cut of this column, on its held-out gain.
-    If it `screens`, it does not look for a subset that has little hope of that.
+    With `may_skip`, it does not look for a subset that has little hope of that.
     """
     if has_few_keys(work.node, n_levels):
         build_key_histogram(work, codes, n_levels)
@@ -41,7 +41,7 @@ def search_many_levels(
     else:
         _forget_lone_levels(work, levels, codes, rows)
         n_present = count_levels(work, levels, n_levels)
-    if screens and _gain_beyond_chance(work, levels, n_present) <= work.best.gain:
+    if may_skip and _gain_beyond_chance(work, levels, n_present) <= work.best.gain:
         return
     _set_best_aside(work, levels)
     reset_best(work, work.best.gain)
@@ -120,7 +120,10 @@ def _forget_lone_levels(
 
 @inlined
 def _gain_beyond_chance(work: SplitWorkspace, levels: Levels, n_present: int) -> float:
-    """Roughly what a branch for each level would gain on new rows. No subset can expect more."""
+    """Roughly what a branch for each level would gain on new rows (chapter 15).
+
+    It is an estimate, not a bound, but a subset seldom does better.
+    """
     node = work.node
     weight = work.node_stats[WEIGHT]
     whole = _squares(work, work.node_stats) / weight
@@ -283,7 +286,7 @@ def _row_fall(
 def held_out_agreement(
     work: SplitWorkspace, levels: Levels, codes: np.ndarray, rows: np.ndarray
 ) -> float:
-    """The weight of the `rows` whose label is that of most of the rest of their level."""
+    """For a surrogate: the weight of the `rows` that go the way of most others of their level."""
     for j in range(work.best.n_levels):
         levels.place[levels.present[j]] = j
     agreeing = 0.0

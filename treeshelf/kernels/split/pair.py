@@ -1,4 +1,4 @@
-"""Split a node of two rows, which is a third of all the splits in a full regression tree.
+"""Split a node of two rows. In a full regression tree, a third of the splits are of such nodes.
 
 Any feature in which the rows differ leaves two pure leaves, so the first such feature wins.
 """
@@ -23,7 +23,10 @@ def is_pair(work: SplitWorkspace) -> bool:
 def split_pair(
     columns: Columns, work: SplitWorkspace, sampler: FeatureSampler, rows: np.ndarray
 ) -> bool:
-    """Put the split in `work.best` and the lower row first. Say if the other one is missing."""
+    """Put the split, if there is one, in `work.best`, and the lower row first.
+
+    Return whether the higher row's value is missing.
+    """
     for draw in range(len(sampler.features)):
         feature = draw_feature(sampler.sampling, sampler.features, draw)
         table, index = locate_keys(columns, feature)

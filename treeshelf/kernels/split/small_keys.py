@@ -23,18 +23,15 @@ from treeshelf.kernels.lanes import (
 from treeshelf.kernels.split.categorical import RESOLUTION
 from treeshelf.kernels.split.columns import Columns, is_unordered, locate_keys
 from treeshelf.kernels.split.criteria import TINY
+from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
 BEFORE_ALL = -(2.0**60)  # less than any key
-TIE_BREAKS = 2.0**13  # the codes that fit in a float, beside a level's mean and a cut's side
 
 
 @inlined
 def load_small_keys(columns: Columns, work: SplitWorkspace, feature: int) -> tuple[float, float]:
-    """Return the least key and the greatest.
-
-    For levels that need ordering, the least is BEFORE_ALL. Only a scalar node can order them.
-    """
+    """Load the ranks or codes, and return the least and the greatest."""
     table, index = locate_keys(columns, feature)
     column = table[unsigned(index)]
     low = full(MISSING)
@@ -44,16 +41,15 @@ def load_small_keys(columns: Columns, work: SplitWorkspace, feature: int) -> tup
         store(work.lane_keys, start, keys)
         low = minimum(low, keys)
         high = maximum(high, keys)
-    n_levels = columns.n_levels[unsigned(feature)]
-    may_reorder = is_unordered(columns, feature) & (n_levels > 2) & (work.node.n_rows > 2)
-    if may_reorder and _has_third_level(work, lane_min(low)):
-        return BEFORE_ALL, _order_levels(work, n_levels) if work.node.is_scalar else 0.0
     return lane_min(low), lane_max(high)
 
 
 @inlined
-def _has_third_level(work: SplitWorkspace, first: float) -> bool:
-    """With fewer, the order of the levels does not matter."""
+def needs_ordering(columns: Columns, work: SplitWorkspace, feature: int, first: float) -> bool:
+    """Whether the loaded keys, of which `first` is the least, are of three or more levels."""
+    may_have_three = (columns.n_levels[unsigned(feature)] > 2) & (work.node.n_rows > 2)
+    if not (is_unordered(columns, feature) & may_have_three):
+        return False
     second = full(MISSING)
     last = full(0)
     for start in range(0, work.node.n_rows, LANES):
@@ -64,14 +60,13 @@ def _has_third_level(work: SplitWorkspace, first: float) -> bool:
 
 
 @routine
-def _order_levels(work: SplitWorkspace, n_levels: int) -> float:
+def order_levels(work: SplitWorkspace) -> float:
     """Replace each code by a key that orders the levels by mean, and then by code.
 
     The keys are negative, so that MISSING still comes last. Return the greatest.
     """
     new_keys = work.gains  # which this search does not use
     spread = max(math.sqrt(work.node.max_square), TINY)  # no mean amount is further from 0
-    code_scale = min(TIE_BREAKS / n_levels, 1.0)
     for start in range(0, work.node.n_rows, LANES):
         codes = load(work.lane_keys, start)
         weight = full(0)
@@ -80,8 +75,9 @@ def _order_levels(work: SplitWorkspace, n_levels: int) -> float:
             is_same = work.lane_keys[i] == codes
             weight = where(is_same, weight + work.weight[i], weight)
             amount = where(is_same, amount + work.amount[i], amount)
-        mean = floor((amount / spread / weight - 1.5) * RESOLUTION + 0.5)
-        keys = mean * TIE_BREAKS + floor(codes * code_scale)
+        negative_mean = amount / spread / weight - 1.5
+        rounded = floor(negative_mean * RESOLUTION + 0.5)  # so that equal means tie
+        keys = rounded * MAX_PLAIN_LEVELS + codes
         store(new_keys, start, where(codes < MISSING, keys, MISSING))
     high = full(BEFORE_ALL)
     for start in range(0, work.node.n_rows, LANES):

@@ -2,7 +2,7 @@
 
 There is a cut after each row's key. Give each of those cuts a lane, and pass over the rows: a row
 adds its weight and amount to every lane whose cut sends it left. That is n² steps, but eight are
-taken at once, and no step has a branch to guess.
+taken at once, and no step has a branch to guess. Lanes beyond the last row repeat its cut.
 
 It serves squared error and Gini. It tries the same features and cuts as `choose_split`, and
 breaks ties in the same way.
@@ -31,7 +31,13 @@ from treeshelf.kernels.lanes import (
 from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.criteria import squared_gain
 from treeshelf.kernels.split.sampling import FeatureSampler, draw_feature, has_searched_enough
-from treeshelf.kernels.split.small_keys import BEFORE_ALL, load_small_keys, put_missing_first
+from treeshelf.kernels.split.small_keys import (
+    BEFORE_ALL,
+    load_small_keys,
+    needs_ordering,
+    order_levels,
+    put_missing_first,
+)
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
 from treeshelf.kernels.split.workspace import (
     COUNT,
@@ -46,7 +52,9 @@ from treeshelf.kernels.split.workspace import (
 
 MAX_CLASS_ROWS = 32  # with several classes, each step costs more
 
-BestInLanes = tuple[Lanes, Lanes, Lanes]  # gains, draws and cuts
+# Each lane's best split so far: its gain; its draw, which is its feature's place in the order in
+# which the node tries them; and its choice, which is twice its cut, plus 1 if missing rows go left.
+BestInLanes = tuple[Lanes, Lanes, Lanes]
 
 
 @inlined
@@ -62,9 +70,6 @@ def _is_small(work: SplitWorkspace) -> bool:
 def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureSampler) -> bool:
     """Leave the best split of the loaded node in `work.best`.
 
-    Until the end, each lane keeps the best split that it has met: its gain, the draw that gave its
-    feature, and twice its cut, plus 1 if missing rows go left.
-
     Return False if the node needs `choose_split` instead.
     """
     if not _is_small(work):
@@ -79,10 +84,13 @@ def choose_small_split(columns: Columns, work: SplitWorkspace, sampler: FeatureS
         low, high = load_small_keys(columns, work, feature)
         if low == high:
             continue
-        if low == BEFORE_ALL and not work.node.is_scalar:  # no one order serves several classes
-            sampler.sampling.n_ready = draw + 1
-            work.best.gain = NO_GAIN
-            return False
+        if needs_ordering(columns, work, feature, low):
+            if not work.node.is_scalar:  # no one order serves several classes
+                sampler.sampling.n_ready = draw + 1
+                work.best.gain = NO_GAIN
+                return False
+            low = BEFORE_ALL
+            high = order_levels(work)
         for missing_left in range(2):
             best = _try_cuts(work, best, draw, low, high, missing_left)
             if high != MISSING:
@@ -100,22 +108,22 @@ def _try_cuts(
     work: SplitWorkspace, best: BestInLanes, draw: int, low: float, high: float, missing_left: int
 ) -> BestInLanes:
     """Try the cuts of the loaded keys, which run from `low` to `high`."""
-    best_gains, best_draws, best_cuts = best
+    best_gains, best_draws, best_choices = best
     tolerance = work.node.tolerance
     # If the keys in that range are fewer than the rows, it is quicker to cut after each of them.
     is_narrow = high - low <= work.node.n_rows
     n_cuts = i64(high - low) if is_narrow else work.node.n_rows
     for start in range(0, n_cuts, LANES):
-        keys = count_from(low + start) if is_narrow else load(work.lane_keys, start)
-        divides = (keys > BEFORE_ALL) & (keys < high)
-        gains = where(divides, _score_cuts(work, keys), NO_GAIN)
-        cuts = 2 * keys + missing_left
-        wins_ties = (best_draws == draw) & (cuts < best_cuts)
+        cuts = count_from(low + start) if is_narrow else load(work.lane_keys, start)
+        divides = (cuts > BEFORE_ALL) & (cuts < high)
+        gains = where(divides, _score_cuts(work, cuts), NO_GAIN)
+        choices = 2 * cuts + missing_left
+        wins_ties = (best_draws == draw) & (choices < best_choices)
         is_better = gains > best_gains + where(wins_ties, -tolerance, tolerance)
         best_gains = where(is_better, gains, best_gains)
         best_draws = where(is_better, draw, best_draws)
-        best_cuts = where(is_better, cuts, best_cuts)
-    return best_gains, best_draws, best_cuts
+        best_choices = where(is_better, choices, best_choices)
+    return best_gains, best_draws, best_choices
 
 
 @inlined
@@ -172,13 +180,13 @@ def _score_cuts(work: SplitWorkspace, cuts: Lanes) -> Lanes:
 @inlined
 def _take_first_best(work: SplitWorkspace, sampler: FeatureSampler, best: BestInLanes) -> None:
     """Of the lanes that tie for the best gain, take the first feature's lowest cut."""
-    gains, draws, cuts = best
+    gains, draws, choices = best
     is_best = gains >= work.best.gain - work.node.tolerance
     draw = lane_min(where(is_best, draws, math.inf))
-    cut = i64(lane_min(where(is_best & (draws == draw), cuts, math.inf)))
+    choice = i64(lane_min(where(is_best & (draws == draw), choices, math.inf)))
     work.best.feature = sampler.features[unsigned(i64(draw))]
-    work.best.cut = cut >> 1
-    work.best.missing_left = cut & 1
+    work.best.cut = choice >> 1
+    work.best.missing_left = choice & 1
 
 
 @inlined
@@ -190,20 +198,22 @@ def partition_small(
     Return their number, whether any row is missing, and the rows just below and above the cut.
     """
     best = work.best
-    _, high = load_small_keys(columns, work, best.feature)
+    low, high = load_small_keys(columns, work, best.feature)
+    if needs_ordering(columns, work, best.feature, low):
+        order_levels(work)
     left_key = MISSING if best.missing_left else BEFORE_ALL
-    sorted_rows = work.bin_offset  # which this search does not use
+    reordered = work.bin_offset  # which this search does not use
     n_left = 0
     n_placed = 0
     for branch in range(2):
-        n_left = n_placed
+        n_left = n_placed  # on the second round, the left rows are all placed
         for start in range(0, len(rows), LANES):
             keys = load(work.lane_keys, start)
             branches = where((keys <= best.cut) | (keys == left_key), 0, 1)
             is_wanted = (branches == branch) & (count_from(start) < len(rows))
-            n_placed = append(sorted_rows, n_placed, load(work.rows, start), is_wanted)
+            n_placed = append(reordered, n_placed, load(work.rows, start), is_wanted)
     for i in range(len(rows)):
-        rows[i] = sorted_rows[i]
+        rows[i] = reordered[i]
     row_below, row_above = _rows_beside_cut(work)
     return n_left, high == MISSING, row_below, row_above
 
