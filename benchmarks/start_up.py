@@ -35,9 +35,9 @@ def start_up() -> Iterator[dict[str, Any]]:
         ts.save(ts.ForestClassifier(random_state=0).fit(*ts.datasets.penguins()), path)
         load = LOAD_AND_PREDICT.format(path=str(path))
 
-        def seconds(code: str, cache: str) -> float:
+        def seconds(code: str, cache: str, **more: str) -> float:
             settings = {"NUMBA_CACHE_DIR": str(Path(folder, cache)), "TREESHELF_COMPILE": "auto"}
-            return run_python(code, **settings)[0]
+            return run_python(code, **settings, **more)[0]
 
         def with_empty_cache(code: str, name: str) -> float:
             return min(seconds(code, f"{name}{attempt}") for attempt in range(2))
@@ -46,7 +46,8 @@ def start_up() -> Iterator[dict[str, Any]]:
             "import treeshelf, fit CART, C4.5 and ID3": with_empty_cache(FIRST_TREES, "first"),
             "import scikit-learn, fit one tree": with_empty_cache(THEIR_FIRST_TREE, "theirs"),
             "load a forest, predict a row": with_empty_cache(load, "load"),
-            "compile everything": seconds(COMPILE_ALL, "full"),
+            "compile everything, on one core": seconds(COMPILE_ALL, "one", LOKY_MAX_CPU_COUNT="1"),
+            "compile everything, on two": seconds(COMPILE_ALL, "full"),
             "load a forest, predict a row, all compiled": seconds(load, "full"),
         }
     for workload, taken in times.items():
