@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
@@ -19,7 +18,6 @@ from treeshelf.table.values import NUMBERS
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 FEW_ROWS = 32  # up to here, a loop over the values beats the fixed cost of reading a column
-SHORT_COLUMN = 1000  # and up to here, looking up each level beats finding the distinct ones
 
 
 def learn_table(
@@ -79,9 +77,6 @@ def encode_table(
     faults = {}
     for j in rest:
         column = schema.columns[j]
-        if (codes := _known_levels(given[j], column)) is not None:
-            values[:, j] = codes
-            continue
         cells = read_column(given[j], frame.keys[j])
         values[:, j] = encode_column(cells, column)
         if fault := review_column(cells, values[:, j], column, partial(is_used, j)):
@@ -105,19 +100,6 @@ def _learn_columns(
     for j, column in enumerate(columns):
         values[:, j] = encode_column(all_rows[j], column)
     return values, columns
-
-
-def _known_levels(given: Any, column: Column) -> np.ndarray | None:
-    """The codes of a short column of objects, if each is a level."""
-    if not (column.levels and isinstance(given, np.ndarray) and given.dtype == object):
-        return None
-    if not 1 < len(given) <= SHORT_COLUMN:
-        return None
-    try:
-        codes = itemgetter(*given.tolist())(column.matcher.codes)
-    except (KeyError, TypeError):
-        return None
-    return np.fromiter(codes, np.intp, len(codes))
 
 
 def _encode_plain(lists: list, schema: Schema, values: np.ndarray) -> list[int]:

@@ -58,8 +58,12 @@ class Frame:
             every = self.table.to_numpy(dtype=object).T.tolist()
         elif is_polars_dataframe(self.table):
             every = list(zip(*self.table.rows(), strict=True))
+        elif isinstance(self.table, ARRAYS):
+            every = np.asarray(self.table).T
+            if every.dtype.kind not in "Mm":  # `tolist` would turn nanoseconds into integers
+                every = every.tolist()
         else:
-            return [_as_list(column) for column in self.columns()]
+            return [column.to_pylist() for column in self.columns()]
         return [every[j] for j in self.positions]
 
     def numbers(self, any_dtype: bool = False) -> Any:
@@ -73,13 +77,6 @@ class Frame:
             if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
                 table = table.to_numpy()
         return table if isinstance(table, ARRAYS) and table.dtype.kind in "fiu" else None
-
-
-def _as_list(column: Any) -> list:
-    if not isinstance(column, np.ndarray):
-        return column.to_pylist()
-    # `tolist` would turn nanoseconds into integers.
-    return list(column) if column.dtype.kind in "Mm" else column.tolist()
 
 
 def open_frame(X: Any) -> Frame:
