@@ -68,7 +68,7 @@ def test_a_plane_is_one_leaf_and_extrapolates():
 def test_the_ripple_at_each_end_of_a_wave_is_no_trend():
     months = np.arange(240.0)[:, None]
     model = ModelTreeRegressor().fit(months, np.sin(2 * np.pi * (months[:, 0] + 2) / 24))
-    assert np.abs(model.predict([[-1000], [-24], [264], [1000]])).max() < 2
+    assert np.abs(model.predict([[-1000], [-24], [264], [1000]])).max() < 1
 
 
 def test_a_trend_over_the_last_fifth_of_the_table_goes_on():

@@ -141,8 +141,8 @@ def term_limits(
     A leaf follows its slope past its own rows until the prediction has moved by the target's
     standard deviation. The bound is infinite unless the table has values beyond it that the
     tests could send to the leaf, so a slope that spans the table extrapolates freely. But a
-    leaf that the tests confine to a narrow stretch, such as the last ripple of a wave, is always
-    bounded. `thresholds` has those of the tests on the term's column, and NaN at other nodes.
+    leaf that the tests confine to a narrow stretch, such as the last ripple of a wave, stops at
+    the table's edge. `thresholds` has those of the tests on the term's column, and NaN elsewhere.
     """
     least = np.full(model.tree.n_nodes, np.nan)
     most = np.full(model.tree.n_nodes, np.nan)
@@ -151,13 +151,13 @@ def term_limits(
     target_spread = np.sqrt(model.lines.variance[0, -1])
     with np.errstate(divide="ignore", invalid="ignore"):
         reach = target_spread / np.abs(model.slopes[:, term])
-    low = least - reach
-    high = most + reach
     floor, ceiling = _reachable_range(model.tree, x, thresholds)
-    is_narrow = ceiling - floor < NARROW * (ceiling[0] - floor[0])
-    floor[is_narrow & (floor == floor[0])] = -np.inf
-    ceiling[is_narrow & (ceiling == ceiling[0])] = np.inf
-    return np.where(low > floor, low, -np.inf), np.where(high < ceiling, high, np.inf)
+    low = np.where(least - reach > floor, least - reach, -np.inf)
+    high = np.where(most + reach < ceiling, most + reach, np.inf)
+    is_ripple = (ceiling - floor < NARROW * (ceiling[0] - floor[0])) & np.isfinite(most + reach)
+    low[is_ripple & (floor == floor[0])] = floor[0]
+    high[is_ripple & (ceiling == ceiling[0])] = ceiling[0]
+    return low, high
 
 
 def _reachable_range(
