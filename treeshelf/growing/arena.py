@@ -8,22 +8,20 @@ are cut from one such block, which stays in memory for as long as any of them do
 import numpy as np
 from numpy.typing import DTypeLike
 
-MAX_BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**24
 ALIGNMENT = 64
 
 
 class Arena:
     def __init__(self) -> None:
         self._free = np.empty(0, np.uint8)
-        self._bytes_given = 0
 
     def empty(self, size: int, dtype: DTypeLike) -> np.ndarray:
-        """As `np.empty`. Blocks start small and double, so a few small trees hold little memory."""
+        """As `np.empty`."""
         n_bytes = size * np.dtype(dtype).itemsize
         if n_bytes > len(self._free):
-            self._free = np.empty(max(n_bytes, min(self._bytes_given, MAX_BLOCK_BYTES)), np.uint8)
+            self._free = np.empty(max(n_bytes, BLOCK_BYTES), np.uint8)
         array = np.ndarray(size, dtype, self._free)
         padding = -n_bytes % ALIGNMENT
         self._free = self._free[n_bytes + padding :]
-        self._bytes_given += n_bytes
         return array

@@ -83,7 +83,7 @@ class CARTGrower(Grower):
             surrogates=np.empty(4 * spare_records, SURROGATE_SPLIT),
             branch_of_level=np.empty(n_levels, np.uint32),
         )
-        self.arena = Arena()
+        self.arena: Arena | None = None  # until a tree is done: one alone is not worth a block
         self._apply_params()
         self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
         if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
@@ -209,7 +209,8 @@ class CARTGrower(Grower):
         table = self.table
         builder = self.builder
         n_nodes, _, n_levels, n_surrogates = builder.counts.item()
-        empty = self.arena.empty if n_nodes >= MIN_ARENA_NODES else np.empty
+        empty = self.arena.empty if self.arena and n_nodes >= MIN_ARENA_NODES else np.empty
+        self.arena = self.arena or Arena()
         nodes = builder.nodes[:n_nodes]
         if isinstance(table.values, SparseValues):
             place_sparse_thresholds(nodes, table.values)
