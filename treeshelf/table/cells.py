@@ -120,6 +120,12 @@ def _read_numpy(array: np.ndarray) -> Cells:
     if kind == "c":
         raise ValueError("Complex data not supported: give the real and imaginary parts apart.")
     array = array.astype(object, copy=False)
+    if len(array) > 1000 and len(set(map(id, array[:64]))) < 48:
+        # Rows share a few objects, as after read_csv. An address is quicker to hash than a text.
+        codes, addresses = pd.factorize(np.frombuffer(array.tobytes(), np.intp))
+        examples = np.empty(len(addresses), np.intp)
+        examples[codes] = np.arange(len(array))
+        return _read_numpy(array[examples]).rows(codes)
     if pd.api.types.infer_dtype(array) == "floating":
         return Measures(np.where(pd.isna(array), np.nan, array).astype(np.float64))
     return _factorise(array)
