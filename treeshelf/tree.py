@@ -39,6 +39,7 @@ DTYPES = {
     "levels": LEVEL,
     "surrogates": SURROGATE,
 }
+FLAT_DTYPES = list(DTYPES.values())[:-3]  # of the fields that hold one number for each node
 
 
 class Tree(NamedTuple):
@@ -95,7 +96,7 @@ class Tree(NamedTuple):
         empty: Callable[[int, Any], np.ndarray] = np.empty,
     ) -> Self:
         """A tree of `n` nodes whose per-node fields, made by `empty`, are yet to be filled in."""
-        per_node = [empty(n, DTYPES[name]) for name in cls._fields[:-3]]
+        per_node = [empty(n, dtype) for dtype in FLAT_DTYPES]
         value = empty(n * n_outputs, DTYPES["value"]).reshape(n, n_outputs)
         return cls(*per_node, value, levels, surrogates)  # type: ignore[call-arg]
 

@@ -19,6 +19,7 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 
 from treeshelf.kernels import cache
 from treeshelf.kernels.compiled_lanes import define_lanes
+from treeshelf.kernels.compiled_records import define_records
 from treeshelf.kernels.fingerprint import code_fingerprint, names_in
 from treeshelf.kernels.jit import (
     MASK_BITS,
@@ -44,6 +45,7 @@ njit: Any = numba.njit
 _dispatchers: dict[Any, Any] = {}
 _lock = threading.RLock()
 define_lanes()
+define_records()
 
 
 def dispatcher_of(marked: Any) -> Any:
@@ -269,6 +271,7 @@ def _compile_prefetch(context: Any, builder: Any, signature: Any, arguments: Any
 # These go into kernels too, though no kernel's bytecode names them.
 _EXTENSIONS = code_fingerprint(
     define_lanes,
+    define_records,
     _type_data_pointer,
     _compile_data_pointer,
     _type_as_pointers,

@@ -13,8 +13,12 @@ i64: Any = np.int64  # in compiled code, int() would leave a narrow or unsigned 
 Record = Any  # one element of a structured array, which compiled code passes by reference
 
 
+class KernelRecord(np.record):
+    """A record that `compiled_records` can tell from other programs' records."""
+
+
 def record_type(**fields: type) -> np.dtype:
-    return np.dtype((np.record, list(fields.items())), align=True)
+    return np.dtype((KernelRecord, list(fields.items())), align=True)
 
 
 def new_record(dtype: np.dtype) -> Record:

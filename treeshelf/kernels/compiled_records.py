@@ -1,0 +1,43 @@
+"""Pass a kernel's records to it quickly.
+
+Numba asks NumPy for a record's address together with a description of all its fields, and uses
+only the address. Writing that description at every call takes a twentieth of a small forest's time.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import NativeValue, models, register_model, typeof_impl, unbox
+
+from treeshelf.kernels.dtypes import KernelRecord
+
+types: Any = numba.types
+ADDRESS_ONLY = 0  # Python's PyBUF_SIMPLE
+
+
+class KernelRecordType(types.Record):
+    pass
+
+
+def _type_of(record: KernelRecord, _: Any) -> KernelRecordType:
+    usual = numba.from_dtype(record.dtype)
+    fields = [(name, field._asdict()) for name, field in usual.fields.items()]
+    return KernelRecordType(fields, usual.size, usual.aligned)
+
+
+def _unbox(kind: KernelRecordType, record: Any, c: Any) -> NativeValue:
+    buffer = c.pyapi.alloca_buffer()
+    flags = ir.IntType(32)(ADDRESS_ONLY)
+    signature = ir.FunctionType(flags.type, [record.type, buffer.type, flags.type])
+    get_buffer = cgutils.get_or_insert_function(c.builder.module, signature, "PyObject_GetBuffer")
+    failed = cgutils.is_not_null(c.builder, c.builder.call(get_buffer, [record, buffer, flags]))
+    first_member = c.builder.bitcast(buffer, c.context.get_value_type(kind).as_pointer())
+    return NativeValue(c.builder.load(first_member), failed, lambda: c.pyapi.release_buffer(buffer))
+
+
+def define_records() -> None:
+    typeof_impl.register(KernelRecord)(_type_of)
+    register_model(KernelRecordType)(models.RecordModel)
+    unbox(KernelRecordType)(_unbox)
