@@ -1,10 +1,13 @@
 """A table of features as one array of floats: `learn_table` at fitting, `encode_table` after."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
+from pandas.arrays import NumpyExtensionArray
 
 from treeshelf.table import layout
 from treeshelf.table.cells import are_exact, read_column
@@ -18,6 +21,7 @@ from treeshelf.table.values import NUMBERS
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 FEW_ROWS = 32  # up to here, a loop over the values beats the fixed cost of reading a column
+SHORT_COLUMN = 1000  # and up to here, looking up each level beats finding the distinct ones
 
 
 def learn_table(
@@ -77,6 +81,10 @@ def encode_table(
     faults = {}
     for j in rest:
         column = schema.columns[j]
+        if column.levels and frame.n_rows <= SHORT_COLUMN and type(given[j]) is NumpyExtensionArray:
+            with suppress(KeyError, TypeError):  # unless every value is a level, read it in full
+                values[:, j] = itemgetter(*np.asarray(given[j]).tolist())(column.matcher.codes)
+                continue
         cells = read_column(given[j], frame.keys[j])
         values[:, j] = encode_column(cells, column)
         if fault := review_column(cells, values[:, j], column, partial(is_used, j)):
