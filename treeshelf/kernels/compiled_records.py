@@ -21,13 +21,13 @@ class KernelRecordType(types.Record):
     pass
 
 
-def _type_of(record: KernelRecord, _: Any) -> KernelRecordType:
-    usual = numba.from_dtype(record.dtype)
+def type_of_record(record: KernelRecord, _: Any) -> KernelRecordType:
+    usual: Any = numba.from_dtype(record.dtype)
     fields = [(name, field._asdict()) for name, field in usual.fields.items()]
     return KernelRecordType(fields, usual.size, usual.aligned)
 
 
-def _unbox(kind: KernelRecordType, record: Any, c: Any) -> NativeValue:
+def unbox_record(kind: KernelRecordType, record: Any, c: Any) -> NativeValue:
     buffer = c.pyapi.alloca_buffer()
     flags = ir.IntType(32)(ADDRESS_ONLY)
     signature = ir.FunctionType(flags.type, [record.type, buffer.type, flags.type])
@@ -38,6 +38,6 @@ def _unbox(kind: KernelRecordType, record: Any, c: Any) -> NativeValue:
 
 
 def define_records() -> None:
-    typeof_impl.register(KernelRecord)(_type_of)
+    typeof_impl.register(KernelRecord)(type_of_record)
     register_model(KernelRecordType)(models.RecordModel)
-    unbox(KernelRecordType)(_unbox)
+    unbox(KernelRecordType)(unbox_record)

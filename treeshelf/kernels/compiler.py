@@ -18,8 +18,8 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from treeshelf.kernels import cache
-from treeshelf.kernels.compiled_lanes import define_lanes
-from treeshelf.kernels.compiled_records import define_records
+from treeshelf.kernels.compiled_lanes import Call, define_lanes
+from treeshelf.kernels.compiled_records import define_records, type_of_record, unbox_record
 from treeshelf.kernels.fingerprint import code_fingerprint, names_in
 from treeshelf.kernels.jit import (
     MASK_BITS,
@@ -271,7 +271,9 @@ def _compile_prefetch(context: Any, builder: Any, signature: Any, arguments: Any
 # These go into kernels too, though no kernel's bytecode names them.
 _EXTENSIONS = code_fingerprint(
     define_lanes,
-    define_records,
+    *filter(callable, vars(Call).values()),
+    type_of_record,
+    unbox_record,
     _type_data_pointer,
     _compile_data_pointer,
     _type_as_pointers,

@@ -13,7 +13,7 @@ i64: Any = np.int64  # in compiled code, int() would leave a narrow or unsigned 
 Record = Any  # one element of a structured array, which compiled code passes by reference
 
 
-class KernelRecord(np.record):
+class KernelRecord(np.record):  # type: ignore[misc]
     """A record that `compiled_records` can tell from other programs' records."""
 
 
