@@ -18,7 +18,7 @@ class KernelRecord(np.record):  # type: ignore[misc]
 
 
 def record_type(**fields: type) -> np.dtype:
-    return np.dtype((KernelRecord, list(fields.items())), align=True)
+    return np.dtype((KernelRecord, np.dtype(list(fields.items()), align=True)))
 
 
 def new_record(dtype: np.dtype) -> Record:
