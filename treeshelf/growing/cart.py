@@ -166,14 +166,19 @@ class CARTGrower(Grower):
         self._run(columns, weights, target, sampler)
         while self.max_copied_rows and counts["n_queued"]:
             self._set_stops(n_left_queued=counts["n_queued"] - 1, with_copies=False)
-            with local_copy.renumbered_rows(self.builder) as rows:
-                copied = columns._replace(
-                    ranks=columns.ranks.take(rows, axis=1),
-                    drawn_keys=columns.drawn_keys.take(rows, axis=1),
-                )
-                self._run(copied, weights[rows], target[rows], sampler)
+            self._run_on_copy(weights, sampler)
             self._set_stops(n_left_queued=0, with_copies=True)
             self._run(columns, weights, target, sampler)
+
+    def _run_on_copy(self, weights: np.ndarray, sampler: FeatureSampler) -> None:
+        """Grow the next node's subtree on a copy of its rows."""
+        columns = self.columns
+        with local_copy.renumbered_rows(self.builder) as rows:
+            copied = columns._replace(
+                ranks=columns.ranks.take(rows, axis=1),
+                drawn_keys=columns.drawn_keys.take(rows, axis=1),
+            )
+            self._run(copied, weights[rows], self.table.target[rows], sampler)
 
     def _set_stops(self, n_left_queued: int, with_copies: bool) -> None:
         self.limits["n_left_queued"] = n_left_queued
