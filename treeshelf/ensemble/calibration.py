@@ -116,8 +116,7 @@ def is_coarse(targets: LeafTargets, oob: OobRows) -> bool:
 
 def levels_to_ask(targets: LeafTargets, oob: OobRows, coarse: bool) -> np.ndarray:
     """For each level of GRID, the level below which that share of the rows' targets fell."""
-    below = targets.share_below(oob.leaves, oob.target, inclusive=False)
-    up_to = targets.share_below(oob.leaves, oob.target, inclusive=True)
+    below, up_to = _shares_around(targets, oob)
     # A target that ties with others could stand anywhere among them.
     asked = _quantiles_of(np.random.default_rng(0).uniform(below, up_to), oob.weights)
     if coarse:
@@ -128,6 +127,13 @@ def levels_to_ask(targets: LeafTargets, oob: OobRows, coarse: bool) -> np.ndarra
     low = np.minimum(_quantiles_of(up_to, oob.weights), 2 * asked).clip(0, median)
     high = np.maximum(_quantiles_of(below, oob.weights), 1 - 2 * (1 - asked)).clip(median, 1)
     return np.select([GRID < 0.5, GRID > 0.5], [low, high], median)
+
+
+def _shares_around(targets: LeafTargets, oob: OobRows) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the share of its weights below its own target, and the share up to it."""
+    below = targets.share_below(oob.leaves, oob.target, inclusive=False)
+    up_to = targets.share_below(oob.leaves, oob.target, inclusive=True)
+    return below, up_to
 
 
 def _quantiles_of(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -165,8 +171,7 @@ def _interval_tails(forest: QuantileForest, oob: OobRows) -> np.ndarray:
     It is half the share, unless many targets tie with the ends. At 0.5 only the median is left.
     """
     assert forest.asked is not None
-    below = forest.targets.share_below(oob.leaves, oob.target, inclusive=False)
-    up_to = forest.targets.share_below(oob.leaves, oob.target, inclusive=True)
+    below, up_to = _shares_around(forest.targets, oob)
     # The quantiles from `first` to `last` equal the row's target.
     first = GRID[forest.asked.searchsorted(below, "right").clip(max=len(GRID) - 1)]
     last = GRID[forest.asked.searchsorted(up_to, "right") - 1]

@@ -22,12 +22,11 @@ class Grower(ABC):
     def __init__(self, table: RankedTable, params: GrowthParams) -> None:
         self.table = table
         self.params = params
-        self._all_features = np.arange(len(table.columns.n_levels))
 
     def grow(self, weights: np.ndarray, seed: int = 0, features: np.ndarray | None = None) -> Tree:
         """Grow a tree on the rows of positive weight, using only `features` if given."""
         if features is None:
-            features = self._all_features
+            features = np.arange(len(self.table.columns.n_levels))
         unit = self.weight_unit(weights)
         tree = self._grow(in_units(weights, unit), seed, np.array(features, np.int64))
         if unit != 1:

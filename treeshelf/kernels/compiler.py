@@ -1,6 +1,6 @@
-"""Compile kernels with Numba. Only this module and `pipeline` use it.
+"""Compile kernels with Numba. Only this module, `pipeline` and the `compiled_` modules use it.
 
-Neither is imported until a kernel is to be compiled, or looked up in the cache.
+None of them is imported until a kernel is to be compiled, or looked up in the cache.
 """
 
 import gc

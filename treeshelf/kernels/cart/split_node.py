@@ -72,6 +72,11 @@ def _accept_split(node: Record, work: SplitWorkspace, min_gain: float) -> bool:
 
 
 @inlined
+def _missing_branch(best: Record, has_missing: bool) -> int:
+    return 1 - best.missing_left if has_missing else HEAVIER
+
+
+@inlined
 def _split_pair(
     columns: Columns,
     work: SplitWorkspace,
@@ -85,7 +90,7 @@ def _split_pair(
         return 0
     node.row_below = rows[0]
     node.row_above = rows[1]
-    node.missing_branch = 1 if has_missing else HEAVIER
+    node.missing_branch = _missing_branch(work.best, has_missing)
     return 1
 
 
@@ -96,7 +101,7 @@ def _split_small(
     if not _accept_split(node, work, min_gain):
         return 0
     n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
-    node.missing_branch = 1 - work.best.missing_left if has_missing else HEAVIER
+    node.missing_branch = _missing_branch(work.best, has_missing)
     return n_left
 
 
@@ -125,4 +130,4 @@ def mark_rows(
         has_missing = mark_levels(work, levels, builder.branch_of_level)
     else:
         has_missing, node.row_below, node.row_above = mark_cut(work, rows, best.cut)
-    node.missing_branch = 1 - best.missing_left if has_missing else HEAVIER
+    node.missing_branch = _missing_branch(best, has_missing)

@@ -19,9 +19,7 @@ class Columns(NamedTuple):
     distinct_start: np.ndarray
 
     # For many levels. Each CART grower has its own (treeshelf.growing.many_levels).
-    has_fixed_order: (
-        np.ndarray
-    )  # whether the levels are cut along one order, like a number's values
+    has_fixed_order: np.ndarray  # whether the levels are cut along one order, like numbers
     min_subset_rows: np.ndarray  # from this size, a node tries their best subset too
     drawn_index: np.ndarray  # where the feature is in `drawn_keys`, or -1 if its codes are its keys
     drawn_keys: np.ndarray  # as `ranks`: each level's place in the order that the tree drew
@@ -39,9 +37,8 @@ def locate_keys(columns: Columns, feature: int) -> tuple[np.ndarray, int]:
 @inlined
 def is_unordered(columns: Columns, feature: int) -> bool:
     """Whether the feature is a category whose levels each node arranges afresh."""
-    return (columns.n_levels[unsigned(feature)] > 0) & (
-        not columns.has_fixed_order[unsigned(feature)]
-    )
+    is_category = columns.n_levels[unsigned(feature)] > 0
+    return is_category & (not columns.has_fixed_order[unsigned(feature)])
 
 
 def steps_to_grow(columns: Columns, weights: np.ndarray, *_: object) -> int:

@@ -38,5 +38,6 @@ def split_pair(
             rows[1] = work.rows[unsigned(1 - lower)]
             work.best.gain = work.node.cost
             work.best.feature = feature
+            work.best.missing_left = 0  # MISSING is the higher key
             return max(first_key, second_key) == MISSING
     return False
