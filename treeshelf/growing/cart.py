@@ -25,12 +25,12 @@ from treeshelf.kernels.dtypes import new_record
 from treeshelf.kernels.level_order import draw_level_orders
 from treeshelf.kernels.split.categorical import new_levels
 from treeshelf.kernels.split.columns import Columns
+from treeshelf.kernels.split.partition import UNDECIDED
 from treeshelf.kernels.split.sampling import SAMPLING, FeatureSampler
 from treeshelf.kernels.split.workspace import (
     ENTROPY,
     ERROR,
     GINI,
-    SMALL_NODE_ROWS,
     SQUARED_ERROR,
     new_workspace,
 )
@@ -81,7 +81,7 @@ class CARTGrower(Grower):
             queue=np.empty(n_rows + 1, QUEUED_NODE),
             levels=np.empty(4 * spare_records + 4096, LEVEL),
             surrogates=np.empty(4 * spare_records, SURROGATE_SPLIT),
-            branch_of_level=np.empty(n_levels, np.uint32),
+            branch_of_level=np.full(n_levels + 1, UNDECIDED, np.uint32),
         )
         self.arena: Arena | None = None  # until a tree is done: one alone is not worth a block
         self._apply_params()
@@ -95,7 +95,8 @@ class CARTGrower(Grower):
         settings.criterion = CRITERIA[params.criterion]
         settings.min_leaf_rows = min(params.min_samples_leaf, MAX_ROWS)
         settings.learns_missing = self.surrogates is None
-        settings.allows_small_search = self._allows_small_search()
+        settings.uses_lanes = self._may_use_lanes()
+        settings.splits_pairs = settings.uses_lanes and self.columns.min_subset_rows.min() > 2
         settings.is_monotonic = params.directions is not None
         settings.one_vs_rest = params.one_vs_rest
         settings.max_exhaustive_levels = params.max_exhaustive_levels
@@ -112,16 +113,12 @@ class CARTGrower(Grower):
         limits.min_decrease = params.min_impurity_decrease / self.table.target_unit**2
         limits.min_leaf_share = params.min_weight_fraction_leaf
 
-    def _allows_small_search(self) -> bool:
-        """It tries every cut of one order of the keys, and nothing else."""
+    def _may_use_lanes(self) -> bool:
+        """That search tries every cut of one order of the keys, and nothing else."""
         params = self.params
-        has_leaf_limits = params.min_samples_leaf > 1 or params.min_weight_fraction_leaf > 0
-        tries_other_subsets = params.one_vs_rest or (self.table.n_classes > 2 and has_leaf_limits)
-        if tries_other_subsets and self.table.columns.n_levels.any():
+        if params.one_vs_rest and self.table.columns.n_levels.any():
             return False
-        if self.columns.min_subset_rows.min() <= SMALL_NODE_ROWS:
-            return False  # a subset is scored on held-out rows, however small the node
-        return not (params.random_cuts or params.directions)
+        return not (params.random_cuts or params.directions or self.surrogates)
 
     def rows_by_leaf(self) -> np.ndarray:
         """The rows of the last tree grown, leaf by leaf from the left."""

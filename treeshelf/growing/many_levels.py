@@ -14,7 +14,9 @@ from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import NEVER, RankedTable
 from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS
-from treeshelf.kernels.split.workspace import MISSING, SMALL_NODE_ROWS
+from treeshelf.kernels.split.workspace import MISSING
+
+MIN_SUBSET_ROWS = 65  # in a forest; a smaller node has too few rows of each level
 
 
 def forget_lone_levels(table: RankedTable) -> RankedTable:
@@ -34,14 +36,15 @@ def with_level_orders(columns: Columns, params: GrowthParams) -> Columns:
     """One grower's view of the shared columns, with room for any orders that its trees draw."""
     if params.one_vs_rest or params.random_cuts:  # these have as few candidates as a number
         return columns
-    has_fixed_order = columns.n_levels > MAX_PLAIN_LEVELS
+    has_many = columns.n_levels > MAX_PLAIN_LEVELS
     min_rows = np.zeros_like(columns.n_levels)
     if params.draws_level_orders:
-        min_rows = 1 + np.maximum(columns.n_levels, SMALL_NODE_ROWS)
+        min_rows = np.maximum(columns.n_levels + 1, MIN_SUBSET_ROWS)
         columns = columns._replace(
-            drawn_keys=np.empty((has_fixed_order.sum(), columns.ranks.shape[1]), np.uint32),
-            drawn_index=np.where(has_fixed_order, np.cumsum(has_fixed_order) - 1, -1),
+            drawn_keys=np.empty((has_many.sum(), columns.ranks.shape[1]), np.uint32),
+            drawn_index=np.where(has_many, np.cumsum(has_many) - 1, -1),
         )
     return columns._replace(
-        has_fixed_order=has_fixed_order, min_subset_rows=np.where(has_fixed_order, min_rows, NEVER)
+        has_fixed_order=has_many | (columns.n_levels == 2),  # two levels have only one split
+        min_subset_rows=np.where(has_many, min_rows, NEVER),
     )

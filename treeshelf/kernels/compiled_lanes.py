@@ -18,25 +18,33 @@ from treeshelf.kernels.jit import Function
 from treeshelf.kernels.lanes import LANES
 
 types: Any = numba.types
-INDEX = ir.IntType(32)
-BITS = ir.IntType(LANES)
-VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
 
 
 class LanesType(types.Type):
-    def __init__(self, element: Any) -> None:
-        self.element = element
-        super().__init__(f"lanes of {element}")
+    def __init__(self, number: Any, element: Any) -> None:
+        self.number = number  # Numba's type for one lane
+        self.vector = ir.VectorType(element, LANES)
+        super().__init__(f"lanes of {number}")
 
 
 @register_model(LanesType)
 class LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: LanesType) -> None:
-        super().__init__(manager, kind, ir.VectorType(kind.element, LANES))
+        super().__init__(manager, kind, kind.vector)
 
 
-FLOATS = LanesType(ir.DoubleType())
-TRUTHS = LanesType(ir.IntType(1))
+FLOATS = LanesType(types.float64, ir.DoubleType())
+INTEGERS = LanesType(types.int32, INT32)
+TRUTHS = LanesType(types.boolean, ir.IntType(1))
+
+
+def _lanes_for(*kinds: Any) -> LanesType:
+    """The type of lanes in which numbers or lanes of these types can meet."""
+    if any(kind == FLOATS or isinstance(kind, types.Float) for kind in kinds):
+        return FLOATS
+    return TRUTHS if TRUTHS in kinds else INTEGERS
 
 
 class Call:
@@ -49,176 +57,207 @@ class Call:
         self.result_kind = signature.return_type
         self.arguments = arguments
 
-    def floats(self, i: int) -> Any:
-        """The argument as lanes, even if it is a plain number."""
-        if self.kinds[i] == FLOATS:
-            return self.arguments[i]
-        number = self.context.cast(self.builder, self.arguments[i], self.kinds[i], types.float64)
-        first = self.builder.insert_element(VECTOR(None), number, INDEX(0))
+    def value(self, i: int, kind: Any) -> Any:
+        """The argument as a value of that type, which may be lanes."""
+        argument = self.arguments[i]
+        if self.kinds[i] == kind:
+            return argument
+        if not isinstance(kind, LanesType):
+            return self.context.cast(self.builder, argument, self.kinds[i], kind)
+        if isinstance(self.kinds[i], LanesType):
+            convert = self.builder.sitofp if kind == FLOATS else self.builder.fptosi
+            return convert(argument, kind.vector)
+        first = self.builder.insert_element(kind.vector(None), self.value(i, kind.number), INT32(0))
         return self.shuffled(first, [0] * LANES)
 
     def index(self, i: int) -> Any:
-        return self.context.cast(self.builder, self.arguments[i], self.kinds[i], types.int64)
-
-    def array(self, i: int) -> Any:
-        return self.context.make_array(self.kinds[i])(self.context, self.builder, self.arguments[i])
+        return self.value(i, types.int64)
 
     def address(self, i: int, index: Any, n_used: int = 1) -> Any:
         """Of an element of an array or pointer. If bounds are checked, `n_used` must fit."""
         if not isinstance(self.kinds[i], types.Array):
             return self.builder.gep(self.arguments[i], [index])
-        array = self.array(i)
+        array = self.context.make_array(self.kinds[i])(
+            self.context, self.builder, self.arguments[i]
+        )
         if self.context.enable_boundscheck:
             for used in (index, self.builder.add(index, index.type(n_used - 1))):
                 cgutils.do_boundscheck(self.context, self.builder, used, array.nitems)
         return self.builder.gep(array.data, [index])
 
-    def vector_address(self, i: int, index: Any) -> Any:
-        vector = ir.VectorType(self.context.get_data_type(self.kinds[i].dtype), LANES)
-        return self.builder.bitcast(self.address(i, index, LANES), vector.as_pointer())
+    def vector_address(self, width: int = LANES) -> Any:
+        """Of a vector in the first argument, from the index that the second gives."""
+        vector = ir.VectorType(self.context.get_data_type(self.kinds[0].dtype), width)
+        return self.builder.bitcast(self.address(0, self.index(1), width), vector.as_pointer())
 
-    def as_floats(self, vector: Any) -> Any:
-        """Arrays hold floats, or integers of up to 31 bits."""
-        return vector if vector.type == VECTOR else self.builder.sitofp(vector, VECTOR)
-
-    def as_stored(self, i: int) -> Any:
-        """The argument, as lanes of the type that the first argument holds."""
-        if self.kinds[0].dtype == types.float64:
-            return self.floats(i)
-        return self.builder.fptosi(self.floats(i), ir.VectorType(INDEX, LANES))
-
-    def intrinsic(self, name: str, *values: Any) -> Any:
-        """Call one of LLVM's own functions, whose result is of the first value's type."""
-        kind = ir.FunctionType(values[0].type, [value.type for value in values])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self.builder.call(function, values)
+    def vector_of(self, elements: list[Any]) -> Any:
+        vector = ir.VectorType(elements[0].type, len(elements))(None)
+        for lane, element in enumerate(elements):
+            vector = self.builder.insert_element(vector, element, INT32(lane))
+        return vector
 
     def shuffled(self, vector: Any, order: list[int]) -> Any:
-        return self.builder.shuffle_vector(vector, vector, ir.VectorType(INDEX, len(order))(order))
+        return self.builder.shuffle_vector(vector, vector, ir.VectorType(INT32, len(order))(order))
+
+    def bits(self, truths: Any) -> Any:
+        return self.builder.zext(self.builder.bitcast(truths, ir.IntType(truths.type.count)), INT64)
 
 
 def _full(call: Call) -> Any:
-    return call.floats(0)
+    return call.value(0, call.result_kind)
 
 
 def _count_from(call: Call) -> Any:
-    return call.builder.fadd(call.floats(0), VECTOR([float(lane) for lane in range(LANES)]))
+    return _add(call.builder, _full(call), call.result_kind.vector(list(range(LANES))))
 
 
 def _load(call: Call) -> Any:
-    return call.as_floats(call.builder.load(call.vector_address(0, call.index(1)), align=4))
+    return call.builder.load(call.vector_address(), align=4)
 
 
 def _store(call: Call) -> Any:
-    call.builder.store(call.as_stored(2), call.vector_address(0, call.index(1)), align=4)
+    vector = call.value(2, _lanes_for(call.kinds[0].dtype))
+    call.builder.store(vector, call.vector_address(), align=4)
     return call.context.get_dummy_value()
 
 
 def _append(call: Call) -> Any:
+    """Look up the order that brings the wanted lanes to the front, and shuffle them into it."""
     builder = call.builder
-    vector = call.as_stored(2)
-    is_wanted = call.arguments[3]
-    name = f"llvm.experimental.vector.compress.v{LANES}{vector.type.element.intrinsic_name}"
-    wanted = call.intrinsic(name, vector, is_wanted, vector.type(ir.Undefined))
-    builder.store(wanted, call.vector_address(0, call.index(1)), align=4)
-    n_wanted = builder.ctpop(builder.zext(builder.bitcast(is_wanted, BITS), ir.IntType(64)))
-    return builder.add(call.index(1), n_wanted)
+    order_type = ir.VectorType(ir.IntType(8), LANES)
+    orders = [
+        order_type(sorted(range(LANES), key=lambda lane: ~bits >> lane & 1))
+        for bits in range(2**LANES)
+    ]
+    table = cgutils.global_constant(builder, "lane_orders", ir.Constant.literal_array(orders))
+    bits = call.bits(call.arguments[3])
+    order = builder.zext(builder.load(builder.gep(table, [INT32(0), bits])), INTEGERS.vector)
+    sources = [builder.extract_element(order, INT32(lane)) for lane in range(LANES)]
+    wanted = call.vector_of([builder.extract_element(call.arguments[2], j) for j in sources])
+    builder.store(wanted, call.vector_address(), align=4)
+    return builder.add(call.index(1), builder.ctpop(bits))
 
 
 def _gather(call: Call) -> Any:
     """Eight plain loads, since many processors' own instruction for this is slower."""
     builder = call.builder
-    start = call.index(2)
-    vector = ir.VectorType(call.context.get_data_type(call.kinds[0].dtype), LANES)(None)
-    for lane in range(LANES):
-        place = builder.add(start, start.type(lane))
-        row = builder.zext(builder.load(call.address(1, place)), start.type)
-        vector = builder.insert_element(vector, builder.load(call.address(0, row)), INDEX(lane))
-    return call.as_floats(vector)
+    places = [builder.add(call.index(2), INT64(lane)) for lane in range(LANES)]
+    rows = [builder.zext(builder.load(call.address(1, place)), INT64) for place in places]
+    return call.vector_of([builder.load(call.address(0, row)) for row in rows])
 
 
 def _where(call: Call) -> Any:
-    return call.builder.select(call.arguments[0], call.floats(1), call.floats(2))
+    kind = call.result_kind
+    return call.builder.select(call.arguments[0], call.value(1, kind), call.value(2, kind))
 
 
 def _floor(call: Call) -> Any:
-    return call.intrinsic(f"llvm.floor.v{LANES}f64", call.floats(0))
+    kind = ir.FunctionType(FLOATS.vector, [FLOATS.vector])
+    function = cgutils.get_or_insert_function(call.builder.module, kind, f"llvm.floor.v{LANES}f64")
+    return call.builder.call(function, call.arguments)
+
+
+def _lane_bits(call: Call) -> Any:
+    return call.bits(call.arguments[0])
 
 
 def _any_lane(call: Call) -> Any:
-    bits = call.builder.bitcast(call.arguments[0], BITS)
-    return call.builder.icmp_unsigned("!=", bits, bits.type(0))
+    return call.builder.icmp_unsigned("!=", _lane_bits(call), INT64(0))
+
+
+def _is_float(value: Any) -> bool:
+    return getattr(value.type, "element", value.type) == ir.DoubleType()
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b) if _is_float(a) else builder.add(a, b)
+
+
+def _subtract(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fsub(a, b) if _is_float(a) else builder.sub(a, b)
+
+
+def _multiply(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fmul(a, b) if _is_float(a) else builder.mul(a, b)
+
+
+def _compare(sign: str, builder: Any, a: Any, b: Any) -> Any:
+    return builder.fcmp_ordered(sign, a, b) if _is_float(a) else builder.icmp_signed(sign, a, b)
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return builder.select(_compare(">", builder, a, b), a, b)
 
 
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
-
-def _comparison(sign: str, builder: Any, a: Any, b: Any) -> Any:
-    return builder.fcmp_ordered(sign, a, b)
+    return builder.select(_compare("<", builder, a, b), a, b)
 
 
 def _lane_by_lane(step: Function, call: Call) -> Any:
-    if isinstance(call.result_kind, LanesType) and TRUTHS not in call.kinds:
-        return step(call.builder, call.floats(0), call.floats(1))
-    return step(call.builder, *call.arguments)
+    kind = _lanes_for(*call.kinds) if call.result_kind == TRUTHS else call.result_kind
+    return step(call.builder, call.value(0, kind), call.value(1, kind))
 
 
 def _across_lanes(step: Function, call: Call) -> Any:
-    vector = call.floats(0)
+    vector = call.arguments[0]
     while (half := vector.type.count // 2) > 0:
         low = call.shuffled(vector, list(range(half)))
         high = call.shuffled(vector, list(range(half, 2 * half)))
         vector = step(call.builder, low, high)
-    return call.builder.extract_element(vector, INDEX(0))
+    number = call.builder.extract_element(vector, INT32(0))
+    return number if _is_float(number) else call.builder.sext(number, INT64)
 
 
-def _define(function: Any, write: Callable[[Call], Any], typer: Function, *patterns: tuple) -> None:
-    """`typer` gives a call's type from its arguments', which must match one of the `patterns`."""
+def _number_for(*kinds: Any) -> Any:
+    return types.float64 if _lanes_for(*kinds) == FLOATS else types.int64
+
+
+def _has_lanes(*kinds: Any) -> bool:
+    return any(isinstance(kind, LanesType) for kind in kinds)
+
+
+def define(function: Any, write: Callable[[Call], Any], typer: Function) -> None:
+    """`typer` gives a call's type from its arguments' types, and `write` its instructions."""
     type_callable(function)(lambda _: typer)
-    for pattern in patterns:
-        lower_builtin(function, *pattern)(lambda *parts: write(Call(*parts)))
+    lower_builtin(function, types.VarArg(types.Any))(lambda *parts: write(Call(*parts)))
 
 
-def _define_operator(function: Any, step: Function, result: LanesType) -> None:
+def _define_operator(function: Any, step: Function, result: LanesType | None = None) -> None:
     def typer(a: Any, b: Any) -> Any:
-        return result if isinstance(a, LanesType) or isinstance(b, LanesType) else None
+        return (result or _lanes_for(a, b)) if _has_lanes(a, b) else None
 
-    pairs = (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)
-    _define(function, partial(_lane_by_lane, step), typer, *pairs)
+    type_callable(function)(lambda _: typer)
+    for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+        lower_builtin(function, *pair)(lambda *parts: _lane_by_lane(step, Call(*parts)))
 
 
 def define_lanes() -> None:
-    one, two, three, four = ((types.Any,) * n for n in (1, 2, 3, 4))
-    _define(lanes.full, _full, lambda value: FLOATS, one)
-    _define(lanes.count_from, _count_from, lambda start: FLOATS, one)
-    _define(lanes.load, _load, lambda array, start: FLOATS, two)
-    _define(lanes.store, _store, lambda array, start, values: types.none, three)
-    _define(lanes.append, _append, lambda array, n_used, values, is_wanted: types.int64, four)
-    _define(lanes.gather, _gather, lambda array, rows, start: FLOATS, three)
-    _define(lanes.where, _where, lambda condition, if_true, if_false: FLOATS, three)
-    _define(lanes.floor, _floor, lambda values: FLOATS, one)
-    _define(lanes.any_lane, _any_lane, lambda condition: types.boolean, one)
+    define(lanes.full, _full, lambda value: _lanes_for(value))
+    define(lanes.count_from, _count_from, lambda start: _lanes_for(start))
+    define(lanes.load, _load, lambda array, start: _lanes_for(array.dtype))
+    define(lanes.store, _store, lambda array, start, values: types.none)
+    define(lanes.append, _append, lambda array, n_used, values, is_wanted: types.int64)
+    define(lanes.gather, _gather, lambda array, rows, start: _lanes_for(array.dtype))
+    define(lanes.where, _where, lambda condition, a, b: _lanes_for(a, b))
+    define(lanes.floor, _floor, lambda values: FLOATS)
+    define(lanes.lane_bits, _lane_bits, lambda condition: types.int64)
+    define(lanes.any_lane, _any_lane, lambda condition: types.boolean)
 
-    build = ir.IRBuilder
     for function, step in (lanes.maximum, _greater), (lanes.minimum, _lesser):
         write = partial(_lane_by_lane, step)
-        _define(function, write, lambda a, b: FLOATS if FLOATS in (a, b) else types.float64, two)
-    reductions = {lanes.lane_sum: build.fadd, lanes.lane_max: _greater, lanes.lane_min: _lesser}
+        define(function, write, lambda a, b: (_lanes_for if _has_lanes(a, b) else _number_for)(a, b))
+    reductions = {lanes.lane_sum: _add, lanes.lane_max: _greater, lanes.lane_min: _lesser}
     for reduction, step in reductions.items():
-        _define(reduction, partial(_across_lanes, step), lambda values: types.float64, one)
+        define(reduction, partial(_across_lanes, step), lambda values: _number_for(values))
 
-    _define_operator(operator.add, build.fadd, FLOATS)
-    _define_operator(operator.iadd, build.fadd, FLOATS)
-    _define_operator(operator.sub, build.fsub, FLOATS)
-    _define_operator(operator.mul, build.fmul, FLOATS)
-    _define_operator(operator.truediv, build.fdiv, FLOATS)
-    _define_operator(operator.and_, build.and_, TRUTHS)
-    _define_operator(operator.or_, build.or_, TRUTHS)
+    _define_operator(operator.add, _add)
+    _define_operator(operator.iadd, _add)
+    _define_operator(operator.sub, _subtract)
+    _define_operator(operator.mul, _multiply)
+    _define_operator(operator.truediv, ir.IRBuilder.fdiv, FLOATS)
+    _define_operator(operator.rshift, ir.IRBuilder.ashr)
+    _define_operator(operator.and_, ir.IRBuilder.and_)
+    _define_operator(operator.or_, ir.IRBuilder.or_)
     signs = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
     for sign, comparison in (signs | {">": operator.gt, ">=": operator.ge}).items():
-        _define_operator(comparison, partial(_comparison, sign), TRUTHS)
+        _define_operator(comparison, partial(_compare, sign), TRUTHS)

@@ -1,12 +1,13 @@
-"""Work on eight floats at once.
+"""Work on eight numbers at once.
 
-*Lanes* are eight floats, or eight truth values, that the processor holds in one vector register.
+*Lanes* are eight floats, integers or truth values that the processor holds in a vector register.
 In Python they are a NumPy array, so arithmetic and comparisons apply lane by lane, and a plain
 number stands for itself in every lane. Compiled, each such step is an instruction or two, with no
 loop and no branch to guess. `compiled_lanes` says how.
 
-Only these operators are compiled: ``+ += - * /``, ``< <= == > >=``, and ``& |`` for truth values.
-An array that lanes are read from or written to holds float64, or 32-bit integers below 2³¹.
+Only these operators are compiled: ``+ += - * / >>``, ``< <= == > >=``, and ``& |``. As in NumPy,
+integers become floats when they meet a float. Compiled integers have 32 bits, so that eight fit
+in half the room: none that is used may reach 2³¹. Arrays hold those, or float64.
 """
 
 from typing import Any
@@ -26,18 +27,22 @@ def padded(n: int) -> int:
     return (n + LANES - 1) // LANES * LANES
 
 
+def _widened(values: np.ndarray) -> Lanes:
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
+
+
 def full(value: Any) -> Lanes:
     """The value in every lane."""
-    return np.full(LANES, value, np.float64)
+    return _widened(np.full(LANES, value))
 
 
 def count_from(start: Any) -> Lanes:
     """``start``, ``start + 1``, and so on."""
-    return np.arange(start, start + LANES, dtype=np.float64)
+    return full(start) + np.arange(LANES)
 
 
 def load(array: Any, start: Any) -> Lanes:
-    return array[start : start + LANES].astype(np.float64)
+    return _widened(array[start : start + LANES])
 
 
 def store(array: Any, start: Any, lanes: Lanes) -> None:
@@ -46,15 +51,15 @@ def store(array: Any, start: Any, lanes: Lanes) -> None:
 
 def gather(array: Any, rows: Any, start: Any) -> Lanes:
     """``array[rows[start]]`` and the next seven."""
-    return array[rows[start : start + LANES]].astype(np.float64)
+    return _widened(array[rows[start : start + LANES]])
 
 
 def where(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
-    return np.where(condition, if_true, if_false).astype(np.float64)
+    return _widened(np.where(condition, if_true, if_false))
 
 
 def maximum(a: Any, b: Any) -> Any:
-    """The greater in each lane, or of two plain floats. Neither may be NaN."""
+    """The greater in each lane, or of two plain numbers. Neither may be NaN."""
     return np.maximum(a, b)
 
 
@@ -67,13 +72,18 @@ def floor(lanes: Lanes) -> Lanes:
 
 
 def append(array: Any, n_used: Any, lanes: Lanes, is_wanted: Lanes) -> Any:
-    """Put the wanted lanes in `array` from `n_used` on, and return how many it then holds.
+    """Put the wanted integers in `array` from `n_used` on, and return how many it then holds.
 
     All of the next eight places may be overwritten.
     """
     wanted = lanes[is_wanted]
     array[n_used : n_used + LANES][: len(wanted)] = wanted
     return n_used + len(wanted)
+
+
+def lane_bits(condition: Lanes) -> Any:
+    """An integer whose bit i says whether the condition holds in lane i."""
+    return np.int64(np.packbits(condition, bitorder="little")[0])
 
 
 def any_lane(condition: Lanes) -> Any:

@@ -28,6 +28,7 @@ from treeshelf.kernels.dtypes import Record, i64, record_type
 from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel, routine
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.columns import Columns
+from treeshelf.kernels.split.node import load_rows
 from treeshelf.kernels.split.partition import partition
 from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
@@ -191,6 +192,7 @@ def _search(growth: Growth, work: SplitWorkspace, node_id: int, depth: int) -> N
 
     node.feature = best.feature
     node.threshold = np.nan
+    load_rows(work, rows)
     mark_rows(columns, work, levels, builder, node_id, rows, None)
     n_left = partition(work, rows, max(node.missing_branch, 0))
     push(builder.queue, builder.counts, True, gain, node_id, depth, n_left)

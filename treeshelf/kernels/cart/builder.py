@@ -38,7 +38,7 @@ class TreeBuilder(NamedTuple):
     queue: np.ndarray  # the nodes whose split is found but not yet made
     levels: np.ndarray  # LEVEL records
     surrogates: np.ndarray
-    branch_of_level: np.ndarray  # at the split in hand
+    branch_of_level: np.ndarray  # UNDECIDED between uses; one more place, for MISSING
 
 
 @inlined

@@ -12,14 +12,13 @@ from treeshelf.kernels.jit import as_pointers, inlined
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.columns import Columns, locate_keys
 from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
-from treeshelf.kernels.split.node import load_keys
+from treeshelf.kernels.split.node import gather_keys
 from treeshelf.kernels.split.pair import is_pair, split_pair
 from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
 from treeshelf.kernels.split.sampling import FeatureSampler
-from treeshelf.kernels.split.small_node import choose_small_split, partition_small
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
 from treeshelf.kernels.split.splitter import best_is_subset, choose_split
-from treeshelf.kernels.split.workspace import SplitWorkspace
+from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
 
 @inlined
@@ -40,8 +39,6 @@ def split_node(
     # Numba drops a branch whose first test is of an argument against None.
     if surrogates is None and sparse is None and is_pair(work):
         n_left = _split_pair(columns, work, sampler, node, rows, min_gain)
-    elif surrogates is None and sparse is None and choose_small_split(columns, work, sampler):
-        n_left = _split_small(columns, work, node, rows, min_gain)
     else:
         choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
         if not _accept_split(node, work, min_gain):
@@ -56,7 +53,14 @@ def split_node(
 
     if n_left and columns.n_levels[unsigned(node.feature)] and not has_listed_levels:
         codes = columns.ranks[unsigned(node.feature)]
-        n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
+        if columns.n_levels[unsigned(node.feature)] <= 2:
+            levels.best_level[0] = codes[node.row_below]
+            levels.best_level[1] = codes[node.row_above]
+            levels.best_branch[0] = 0
+            levels.best_branch[1] = 1
+            n_present = 1 + i64(levels.best_level[1] != MISSING)
+        else:
+            n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
         record_levels(builder, node_id, work.best.feature, levels, n_present)
     return n_left
 
@@ -95,17 +99,6 @@ def _split_pair(
 
 
 @inlined
-def _split_small(
-    columns: Columns, work: SplitWorkspace, node: Record, rows: np.ndarray, min_gain: float
-) -> int:
-    if not _accept_split(node, work, min_gain):
-        return 0
-    n_left, has_missing, node.row_below, node.row_above = partition_small(columns, work, rows)
-    node.missing_branch = _missing_branch(work.best, has_missing)
-    return n_left
-
-
-@inlined
 def mark_rows(
     columns: Columns,
     work: SplitWorkspace,
@@ -121,10 +114,10 @@ def mark_rows(
     if sparse is not None:
         load_sparse_keys(as_pointers(sparse), work, best.feature, rows)
     elif best.cut == SUBSET:  # which is of codes, whatever order the tree drew
-        load_keys(work, columns.ranks, best.feature, rows)
+        gather_keys(work, columns.ranks[unsigned(best.feature)])
     else:
         keys, index = locate_keys(columns, best.feature)
-        load_keys(work, keys, index, rows)
+        gather_keys(work, keys[unsigned(index)])
     if best_is_subset(columns, best):
         record_levels(builder, node_id, best.feature, levels, best.n_levels)
         has_missing = mark_levels(work, levels, builder.branch_of_level)

@@ -30,6 +30,7 @@ from treeshelf.kernels.split.sorting import pack_keys, sort_packed
 from treeshelf.kernels.split.sweep import count_cuts, has_leaf_limits, start_sweep, sweep_bins
 from treeshelf.kernels.split.workspace import (
     BEST_SPLIT,
+    MAX_LANE_LEVELS,
     MISSING,
     POSITION,
     SUMS,
@@ -61,6 +62,7 @@ class Levels(NamedTuple):
 
 
 def new_levels(n_levels: int, work: SplitWorkspace) -> Levels:
+    n_levels = max(n_levels, MAX_LANE_LEVELS)
     return Levels(
         present=np.empty(n_levels, np.uint32),
         stats=np.empty((n_levels + 1, len(work.node_stats))),

@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from treeshelf.kernels.dtypes import Record, i64, u32, unsigned
 from treeshelf.kernels.jit import add_four, inlined, routine
-from treeshelf.kernels.lanes import LANES, full, load, padded, store
+from treeshelf.kernels.lanes import LANES, count_from, full, load, minimum, padded, store
 from treeshelf.kernels.split.workspace import (
     COUNT,
     FEW_ROWS,
@@ -27,7 +25,7 @@ def choose_bins(node: Record, span: int) -> tuple[int, int]:
 
     `span` is the node's greatest key less its least.
     """
-    if span < MAX_BINS and span * node.n_stats < 2 * node.n_rows:
+    if span < MAX_BINS and span * node.n_stats < (4 if node.is_scalar else 2) * node.n_rows:
         return 0, span + 1
     if node.n_rows <= FEW_ROWS:
         return 0, 0
@@ -44,72 +42,48 @@ def bin_of(key: int, low: int, shift: int, n_bins: int) -> int:
     return min(u32(u32(key - u32(low)) >> u32(shift & 31)), u32(n_bins))
 
 
-@inlined
-def has_few_keys(node: Record, n_keys: int) -> bool:
-    """Whether a bin for each of a column's keys costs less than finding the node's own range."""
-    return node.is_scalar and n_keys < MAX_BINS and n_keys <= node.n_rows + 16
-
-
-@routine
-def build_key_histogram(work: SplitWorkspace, column: np.ndarray, n_keys: int) -> None:
-    """Sum a scalar node's rows into a bin for each key, in one pass straight from the column.
-
-    No cut lies inside such a bin, so it needs no bound, and one sum can hold all its amounts.
-    """
-    n_rows = work.node.n_rows
-    copy_size = _clear_histogram(work, n_keys)
-    for i in range(0, n_rows, N_COPIES):
-        _add_row(work, column, n_keys, i, 0)
-        _add_row(work, column, n_keys, i + 1, copy_size)
-        _add_row(work, column, n_keys, i + 2, 2 * copy_size)
-        _add_row(work, column, n_keys, i + 3, 3 * copy_size)
-    _merge_copies(work, copy_size)
-    n_repeats = -n_rows % N_COPIES  # of the last row, which have no weight but were counted
-    work.histogram[unsigned(_bin_start(work, column, n_keys, n_rows - 1) + COUNT)] -= n_repeats
-    _note_missing(work, n_keys)
-
-
-@inlined
-def _bin_start(work: SplitWorkspace, column: np.ndarray, n_keys: int, i: int) -> int:
-    return min(i64(column[work.rows[unsigned(i)]]), n_keys) * (SUMS + 2)
-
-
-@inlined
-def _add_row(work: SplitWorkspace, column: np.ndarray, n_keys: int, i: int, copy: int) -> None:
-    offset = copy + _bin_start(work, column, n_keys, i)
-    add_four(work.histogram, offset, 1.0, work.weight[unsigned(i)], work.amount[unsigned(i)], 0.0)
-
-
 @routine
 def build_histogram(work: SplitWorkspace, low: int, shift: int, n_bins: int) -> None:
     """Sum the rows into bins of ``2**shift`` keys from `low`, and the rest into `work.missing`."""
     node = work.node
+    copy_size = _clear_histogram(work, n_bins)
+    copies = (count_from(0) & (N_COPIES - 1)) * copy_size
+    for start in range(0, node.n_rows, LANES):
+        bins = minimum((load(work.keys, start) - low) >> shift, n_bins)
+        store(work.bin_offset, start, copies + bins * node.n_stats)
+    if node.is_scalar and shift == 0:
+        # No cut lies inside such a bin, so it needs no bound, and one sum can hold its amounts.
+        for i in range(node.n_rows):
+            add_four(work.histogram, i64(work.bin_offset[i]), 1.0, work.weight[i], work.amount[i], 0.0)
+        _merge_copies(work, copy_size)
+    else:
+        _sum_by_label(work, n_bins, copy_size)
+    _note_missing(work, n_bins)
+
+
+@inlined
+def _sum_by_label(work: SplitWorkspace, n_bins: int, copy_size: int) -> None:
+    node = work.node
     histogram = work.histogram
     n_stats = node.n_stats
-    copy_size = _clear_histogram(work, n_bins)
-    for i in range(node.n_rows):
-        offset = bin_of(work.keys[i], low, shift, n_bins) * n_stats + (i % N_COPIES) * copy_size
-        work.bin_offset[i] = offset + work.label[i]
-
     has_row_limit = work.settings.min_leaf_rows > 1
     with_counts = has_row_limit and not node.is_unweighted
     if with_counts or work.settings.criterion == SQUARED_ERROR or node.n_rows < n_bins * n_stats:
         for i in range(node.n_rows):
-            bin_start = work.bin_offset[i] - work.label[i]
-            histogram[unsigned(SUMS) + work.bin_offset[i]] += work.amount[i]
+            bin_start = work.bin_offset[i]
+            histogram[unsigned(SUMS) + bin_start + work.label[i]] += work.amount[i]
             histogram[unsigned(WEIGHT) + bin_start] += work.weight[i]
             if with_counts:
                 histogram[unsigned(COUNT) + bin_start] += 1
         _merge_copies(work, copy_size)
     else:  # one addition for each row is enough, since a bin's class weights give the rest
         for i in range(node.n_rows):
-            histogram[unsigned(SUMS) + work.bin_offset[i]] += work.weight[i]
+            histogram[unsigned(SUMS) + work.bin_offset[i] + work.label[i]] += work.weight[i]
         _merge_copies(work, copy_size)
         _complete_from_class_weights(work, n_bins)
     if has_row_limit and node.is_unweighted:
         for b in range(n_bins + 1):
             histogram[unsigned(b * n_stats + COUNT)] = histogram[unsigned(b * n_stats + WEIGHT)]
-    _note_missing(work, n_bins)
 
 
 @inlined
@@ -123,7 +97,7 @@ def _clear_histogram(work: SplitWorkspace, n_bins: int) -> int:
     rows_to_repay = size // 2 if n_bins <= FEW_BINS else N_COPIES * size
     has_copies = work.node.n_rows >= rows_to_repay and N_COPIES * (n_bins + LANES) <= MAX_BINS
     for start in range(0, N_COPIES * size if has_copies else size, LANES):
-        store(work.histogram, start, full(0))
+        store(work.histogram, start, full(0.0))
     return size if has_copies else 0
 
 
@@ -161,19 +135,3 @@ def _complete_from_class_weights(work: SplitWorkspace, n_bins: int) -> None:
         for k in range(unsigned(offset + SUMS), unsigned(offset + n_stats)):
             weight += histogram[k]
         histogram[unsigned(offset + WEIGHT)] = weight
-
-
-@inlined
-def trim_histogram(work: SplitWorkspace, n_bins: int) -> tuple[int, int]:
-    """Drop the empty bins at both ends. Return how many went from the front, and are left."""
-    histogram = work.histogram
-    n_stats = work.node.n_stats
-    while n_bins > 0 and histogram[unsigned((n_bins - 1) * n_stats + WEIGHT)] == 0:
-        n_bins -= 1
-    first = 0
-    while first < n_bins and histogram[unsigned(first * n_stats + WEIGHT)] == 0:
-        first += 1
-    if first:
-        for k in range((n_bins - first) * n_stats):
-            histogram[k] = histogram[unsigned(first * n_stats + k)]
-    return first, n_bins - first

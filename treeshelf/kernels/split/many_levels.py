@@ -9,8 +9,8 @@ from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import Levels, collect_levels, count_levels, search_levels
 from treeshelf.kernels.split.criteria import TINY
-from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
-from treeshelf.kernels.split.node import reset_best
+from treeshelf.kernels.split.histogram import build_histogram
+from treeshelf.kernels.split.node import gather_keys, reset_best
 from treeshelf.kernels.split.sorting import sort_packed
 from treeshelf.kernels.split.workspace import COUNT, MISSING, SUMS, WEIGHT, SplitWorkspace
 from treeshelf.tolerances import LEFT_OUT
@@ -34,12 +34,13 @@ def search_many_levels(
     It must beat the best split so far, which may be a cut of this column, on its held-out gain.
     With `may_skip`, it does not look for a subset that has little hope of that.
     """
-    if has_few_keys(work.node, n_levels):
-        build_key_histogram(work, codes, n_levels)
+    gather_keys(work, codes)
+    if work.node.is_scalar and n_levels <= work.node.n_rows + 16:
+        build_histogram(work, 0, 0, n_levels)
         _forget_lone_bins(work, levels, n_levels)
         n_present = collect_levels(work, levels, n_levels, False)
     else:
-        _forget_lone_levels(work, levels, codes, rows)
+        _forget_lone_levels(work, levels)
         n_present = count_levels(work, levels, n_levels)
     if may_skip and _gain_beyond_chance(work, levels, n_present) <= work.best.gain:
         return
@@ -99,14 +100,11 @@ def _forget_lone_bins(work: SplitWorkspace, levels: Levels, n_levels: int) -> No
 
 
 @inlined
-def _forget_lone_levels(
-    work: SplitWorkspace, levels: Levels, codes: np.ndarray, rows: np.ndarray
-) -> None:
-    """Load the keys, with MISSING for each row that is the only one of its level."""
+def _forget_lone_levels(work: SplitWorkspace, levels: Levels) -> None:
+    """Make MISSING the loaded key of each row that is the only one of its level."""
     keys = work.keys
     counts = levels.place  # not yet in use
     for i in range(work.node.n_rows):
-        keys[i] = codes[rows[i]]
         if keys[i] != MISSING:
             counts[keys[i]] = 0
     for i in range(work.node.n_rows):

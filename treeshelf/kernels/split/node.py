@@ -11,9 +11,11 @@ from treeshelf.kernels.lanes import (
     full,
     gather,
     lane_max,
+    lane_min,
     lane_sum,
     load,
     maximum,
+    minimum,
     padded,
     store,
     where,
@@ -30,6 +32,8 @@ from treeshelf.kernels.split.workspace import (
     SplitWorkspace,
 )
 from treeshelf.tolerances import TIE
+
+MAX_CLASS_PASSES = 24
 
 
 @inlined
@@ -51,10 +55,10 @@ def load_node(
         work.node_stats[WEIGHT] = weights[rows[0]]
         return False
 
-    _copy_rows(work, rows)
-    totals = full(0)
-    offsets = full(0)  # summing differences from one target loses fewer digits
-    differs = full(0)
+    load_rows(work, rows)
+    totals = full(0.0)
+    offsets = full(0.0)  # summing differences from one target loses fewer digits
+    differs = full(0.0)
     for start in range(0, len(rows), LANES):
         weight = where(count_from(start) < len(rows), gather(weights, work.rows, start), 0)
         value = gather(target, work.rows, start)
@@ -62,7 +66,7 @@ def load_node(
         store(work.amount, start, value)
         totals += weight
         offsets += weight * (value - first)
-        differs = where(value == first, differs, 1)
+        differs = where(value == first, differs, 1.0)
     work.node_stats[WEIGHT] = lane_sum(totals)
     node.mean_target = first + lane_sum(offsets) / work.node_stats[WEIGHT]
     reset_best(work, NO_GAIN)
@@ -82,12 +86,13 @@ def load_node(
 
 
 @inlined
-def _copy_rows(work: SplitWorkspace, rows: np.ndarray) -> None:
+def load_rows(work: SplitWorkspace, rows: np.ndarray) -> None:
     """Fill `work.rows`, repeating the last row to the end of its set of lanes."""
     last_start = padded(len(rows)) - LANES
     for start in range(0, last_start, LANES):
         store(work.rows, start, load(rows, start))
-    for i in range(last_start, last_start + LANES):
+    for lane in range(LANES):  # always eight steps, so that there is no end to guess
+        i = last_start + lane
         work.rows[unsigned(i)] = rows[unsigned(min(i, len(rows) - 1))]
 
 
@@ -132,14 +137,14 @@ def _load_classes(work: SplitWorkspace) -> None:
 @inlined
 def _sum_classes(work: SplitWorkspace, class_weights: np.ndarray) -> None:
     """Sum the weight of each class. If they are few, a pass in lanes for each is quicker."""
-    if work.settings.n_labels > LANES:
+    if work.settings.n_labels > min(LANES + work.node.n_rows // LANES, MAX_CLASS_PASSES):
         for k in range(work.settings.n_labels):
             class_weights[k] = 0.0
         for i in range(work.node.n_rows):
             class_weights[unsigned(i64(work.amount[i]))] += work.weight[i]
         return
     for k in range(work.settings.n_labels):
-        sums = full(0)
+        sums = full(0.0)
         for start in range(0, work.node.n_rows, LANES):
             sums += where(load(work.amount, start) == k, load(work.weight, start), 0)
         class_weights[k] = lane_sum(sums)
@@ -155,9 +160,9 @@ def _load_deviations(work: SplitWorkspace) -> None:
         # A very light class can round the mean onto 0 or 1, or past them.
         mean = min(max(mean, 0.0), 1.0)
         boundary = 0.5
-    all_squares = full(0)
-    residues = full(0)  # zero, but for rounding
-    max_squares = full(0)
+    all_squares = full(0.0)
+    residues = full(0.0)  # zero, but for rounding
+    max_squares = full(0.0)
     for start in range(0, node.n_rows, LANES):
         value = load(work.amount, start)
         deviation = value - mean
@@ -176,6 +181,19 @@ def _load_deviations(work: SplitWorkspace) -> None:
     node.max_square = 4 * lane_max(max_squares)  # setting missing rows aside can double a deviation
     node.cost = node.gain_scale * (squares - residue * (residue / work.node_stats[WEIGHT]))
     node.tolerance = TIE * node.gain_scale * squares
+
+
+@inlined
+def gather_keys(work: SplitWorkspace, column: np.ndarray) -> tuple[int, int]:
+    """Load the keys of `work.rows`, and return the least and the greatest."""
+    low = full(MISSING)
+    high = full(0)
+    for start in range(0, work.node.n_rows, LANES):
+        keys = gather(column, work.rows, start)
+        store(work.keys, start, keys)
+        low = minimum(low, keys)
+        high = maximum(high, keys)
+    return lane_min(low), lane_max(high)
 
 
 @inlined

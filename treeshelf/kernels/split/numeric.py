@@ -11,7 +11,7 @@ from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.lanes import LANES, append, count_from, gather, load, minimum, store, where
 from treeshelf.kernels.split.criteria import add_bins
-from treeshelf.kernels.split.histogram import build_histogram, choose_bins, trim_histogram
+from treeshelf.kernels.split.histogram import build_histogram, choose_bins
 from treeshelf.kernels.split.node import key_range
 from treeshelf.kernels.split.sorting import pack_keys, sort_rows
 from treeshelf.kernels.split.sweep import (
@@ -24,12 +24,19 @@ from treeshelf.kernels.split.sweep import (
 from treeshelf.kernels.split.workspace import COUNT, MISSING, POSITION, SUMS, WEIGHT, SplitWorkspace
 
 
-@routine
+@inlined
 def search_cuts(work: SplitWorkspace, feature: int) -> bool:
     """Try every cut of the loaded keys. Return False if they are all alike."""
     low, high, has_missing = key_range(work)
     if high < 0 or (low == high and not has_missing):
         return False
+    search_range(work, feature, low, high, has_missing)
+    return True
+
+
+@routine
+def search_range(work: SplitWorkspace, feature: int, low: int, high: int, has_missing: bool) -> None:
+    """As `search_cuts`, given the `key_range` of keys that differ."""
     n_sides = 2 if has_missing and work.settings.learns_missing else 1
     shift, n_bins = choose_bins(work.node, high - low)
     if n_bins:
@@ -61,22 +68,6 @@ def search_cuts(work: SplitWorkspace, feature: int) -> bool:
                 n_bins_passed = b
             sweep_rows(work, feature, start, stop - 1, missing_left)
             start = stop
-    return True
-
-
-@inlined
-def search_key_histogram(work: SplitWorkspace, feature: int, n_keys: int) -> bool:
-    """As `search_cuts`, from a histogram that has a bin for each key."""
-    low, n_bins = trim_histogram(work, n_keys)
-    has_missing = work.missing[WEIGHT] > 0
-    if n_bins + i64(has_missing) < 2:
-        return False
-    n_sides = 2 if has_missing and work.settings.learns_missing else 1
-    for missing_left in range(n_sides):
-        start_sweep(work, missing_left)
-        n_cuts = count_cuts(n_bins, n_sides, missing_left)
-        sweep_bins(work, feature, n_cuts, n_cuts, low, 0, missing_left)
-    return True
 
 
 @inlined
@@ -106,12 +97,11 @@ def _pack_open_bins(work: SplitWorkspace, low: int, shift: int, n_bins: int) -> 
     work.upper_bounds[n_bins] = -math.inf  # the bin of the missing rows
     positions = work.bin_offset  # free once the histogram is built
     bins = work.short_keys  # and so is this until the sort
-    bins_per_key = 1 / (1 << shift)
     n_rows = work.node.n_rows
     n_packed = 0
     for start in range(0, n_rows, LANES):
         places = count_from(start)
-        unclipped = (load(work.keys, start) - low) * bins_per_key
+        unclipped = (load(work.keys, start) - low) >> shift
         store(bins, 0, where(places < n_rows, minimum(unclipped, n_bins), n_bins))
         is_open = gather(work.upper_bounds, bins, 0) >= needed
         n_packed = append(positions, n_packed, places, is_open)

@@ -15,7 +15,7 @@ from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
 @inlined
 def is_pair(work: SplitWorkspace) -> bool:
-    is_plain = work.settings.allows_small_search and not has_leaf_limits(work)
+    is_plain = work.settings.splits_pairs and not has_leaf_limits(work)
     return is_plain and work.node.n_rows == 2
 
 

@@ -13,7 +13,6 @@ from treeshelf.kernels.split.workspace import NO_GAIN, SplitWorkspace
 SAMPLING = record_type(
     seed=np.int64,
     n_draws=np.int64,  # taken from the seed's stream so far
-    n_ready=np.int64,  # features that were drawn for this node by a search that gave up
     shuffles=np.bool_,  # each node tries the features in a random order
     max_features=np.int64,
     random_cuts=np.bool_,
@@ -29,7 +28,7 @@ class FeatureSampler(NamedTuple):
 @inlined
 def draw_feature(sampling: Record, features: np.ndarray, n_drawn: int) -> int:
     """The next feature to try: one more step of a Fisher-Yates shuffle."""
-    if sampling.shuffles and n_drawn >= sampling.n_ready:
+    if sampling.shuffles:
         pick = unsigned(n_drawn + i64(next_uniform(sampling) * (len(features) - n_drawn)))
         features[n_drawn], features[pick] = features[pick], features[n_drawn]
     return features[n_drawn]

@@ -6,7 +6,8 @@ from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.workspace import FEW_ROWS, MISSING, SHORT_BLOCK, SplitWorkspace
 
-MAX_INSERTION_SORT = 24
+MAX_INSERTION_SORT = 8
+MAX_COUNTING_SORT = 80
 # A short key is a packed key in 31 bits: 24 for the key, and 7 for a position below FEW_ROWS.
 SHORT_POSITION_BITS = 7
 SHORT_MISSING = 2**24 - 1
@@ -68,8 +69,17 @@ def _sort_by_counting(work: SplitWorkspace, n: int) -> None:
 @routine
 def sort_packed(packed: np.ndarray, buffer: np.ndarray, n: int) -> None:
     """Sort ``packed[:n]``, given in order of position. `buffer` needs SORT_PADDING past `n`."""
-    if n > MAX_INSERTION_SORT:
+    if n > MAX_COUNTING_SORT:
         _radix_sort(packed, buffer, n)
+        return
+    if n > MAX_INSERTION_SORT:
+        for i in range(n):
+            buffer[i] = packed[i]
+        for i in range(n):
+            place = 0
+            for j in range(n):
+                place += buffer[j] < buffer[i]
+            packed[unsigned(place)] = buffer[i]
         return
     for i in range(1, n):
         moving = packed[unsigned(i)]

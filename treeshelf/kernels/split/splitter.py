@@ -6,16 +6,17 @@ from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
 from treeshelf.kernels.split.categorical import (
     Levels,
-    collect_levels,
     count_levels,
     search_levels,
 )
 from treeshelf.kernels.split.columns import Columns, is_unordered, locate_keys
 from treeshelf.kernels.split.criteria import class_cost
-from treeshelf.kernels.split.histogram import build_key_histogram, has_few_keys
+from treeshelf.kernels.split.lanewise.cuts import search_in_lanes, suits_lanes
+from treeshelf.kernels.split.lanewise.levels import level_groups, list_ordered_levels, order_levels
+from treeshelf.kernels.split.lanewise.sums import Groups
 from treeshelf.kernels.split.many_levels import SUBSET, search_many_levels
-from treeshelf.kernels.split.node import key_range, load_keys, reset_best
-from treeshelf.kernels.split.numeric import search_cuts, search_key_histogram
+from treeshelf.kernels.split.node import gather_keys, key_range, reset_best
+from treeshelf.kernels.split.numeric import search_cuts, search_range
 from treeshelf.kernels.split.sampling import (
     FeatureSampler,
     draw_feature,
@@ -32,7 +33,7 @@ def best_is_subset(columns: Columns, best: Record) -> bool:
     return is_unordered(columns, best.feature) | (best.cut == SUBSET)
 
 
-@routine
+@inlined
 def choose_split(
     columns: Columns,
     work: SplitWorkspace,
@@ -57,7 +58,6 @@ def choose_split(
         work.settings.criterion = GINI
         work.node.cost = class_cost(work, work.node_stats)
         reset_best(work, NO_GAIN)
-    sampler.sampling.n_ready = 0
     if work.settings.criterion != criterion:
         work.settings.criterion = criterion
         work.best.gain = 0.0
@@ -101,7 +101,7 @@ def _search_dense(
     rows: np.ndarray,
 ) -> bool:
     """Try the feature's splits. Return False if the node's rows are all alike in it."""
-    varies = _search_keys(columns, work, levels, sampling, feature, rows)
+    varies = _search_keys(columns, work, levels, sampling, feature)
     if varies and len(rows) >= columns.min_subset_rows[unsigned(feature)]:
         codes = columns.ranks[unsigned(feature)]
         n_levels = columns.n_levels[unsigned(feature)]
@@ -112,39 +112,62 @@ def _search_dense(
 
 @inlined
 def _search_keys(
-    columns: Columns,
-    work: SplitWorkspace,
-    levels: Levels,
-    sampling: Record,
-    feature: int,
-    rows: np.ndarray,
+    columns: Columns, work: SplitWorkspace, levels: Levels, sampling: Record, feature: int
 ) -> bool:
     keys, index = locate_keys(columns, feature)
+    low, high = gather_keys(work, keys[unsigned(index)])
+    if low == high and not sampling.random_cuts:
+        return False
     n_keys = columns.n_keys[unsigned(feature)]
-    needs_keys = sampling.random_cuts or not has_few_keys(work.node, n_keys)
-    if needs_keys:
-        load_keys(work, keys, index, rows)
-    else:
-        build_key_histogram(work, keys[unsigned(index)], n_keys)
-    if is_unordered(columns, feature):
-        if needs_keys:
-            n_present = count_levels(work, levels, n_keys)
-        else:
-            n_present = collect_levels(work, levels, n_keys, False)
+    has_order = not is_unordered(columns, feature)
+    if suits_lanes(work, min(high, n_keys) - low, has_order):
+        _search_lanewise(work, levels, feature, low, high, n_keys, has_order)
+    elif not has_order:
+        n_present = count_levels(work, levels, n_keys)
         seed = 1 + i64(next_uniform(sampling) * 2**52) if sampling.random_cuts else 0
         return search_levels(work, levels, feature, n_present, seed)
-    if not needs_keys:
-        return search_key_histogram(work, feature, n_keys)
-    cut = 0
-    threshold = np.nan
-    if sampling.random_cuts:
-        cut, threshold = _draw_cut(columns, work, sampling, feature)
+    elif sampling.random_cuts:
+        return _try_random_cut(columns, work, sampling, feature)
+    elif high == MISSING:
+        search_cuts(work, feature)
+    else:
+        search_range(work, feature, low, high, False)
+    return True
+
+
+@routine
+def _try_random_cut(columns: Columns, work: SplitWorkspace, sampling: Record, feature: int) -> bool:
+    cut, threshold = _draw_cut(columns, work, sampling, feature)
     varies = search_cuts(work, feature)
-    if sampling.random_cuts and work.best.feature == feature:
+    if work.best.feature == feature:
         # Of the keys 0 and 1, a cut after 1 parts the known rows from the missing.
         work.best.cut = MISSING - 1 if work.best.cut == 1 else cut
         work.best.threshold = threshold
     return varies
+
+
+@inlined
+def _search_lanewise(
+    work: SplitWorkspace,
+    levels: Levels,
+    feature: int,
+    low: int,
+    high: int,
+    n_keys: int,
+    has_order: bool,
+) -> None:
+    groups = Groups(work.node.n_rows, work.keys, work.weight, work.amount)
+    stop = min(high + 1, n_keys)
+    first = low
+    if not has_order:
+        has_missing = high == MISSING
+        groups = level_groups(work, stop - low + has_missing)
+        n_keys = order_levels(work, levels, low, stop, groups.n)
+        first = 0
+        high = MISSING if has_missing else n_keys - 1
+    search_in_lanes(work, groups, feature, first, high, n_keys)
+    if not has_order and work.best.feature == feature:
+        list_ordered_levels(work, levels, low, stop)
 
 
 @inlined

@@ -36,7 +36,7 @@ MISSING = 2**31 - 1  # above every other key
 POSITION = 2**32 - 1  # the bits of a packed key that hold the position
 NO_GAIN = -1e300  # marks a cut that is not allowed
 MAX_BINS = 4096
-SMALL_NODE_ROWS = 64  # up to this many rows need no sorting at all
+MAX_LANE_LEVELS = 16  # that can be ordered in lanes, with the missing rows as one
 FEW_ROWS = 128  # up to this many rows are sorted by counting
 
 # The kernels index raw pointers, so nothing stops them at the end of an array. These are the
@@ -53,7 +53,8 @@ SETTINGS = record_type(
     l2=np.float64,  # boosting's penalty λ, and otherwise 0
     learns_missing=np.bool_,  # otherwise only the rows that have the feature are scored
     has_log_table=np.bool_,  # the weights are integers, and `x_log_x` reaches their total
-    allows_small_search=np.bool_,  # see small_node.py
+    uses_lanes=np.bool_,  # see lanewise/
+    splits_pairs=np.bool_,  # see pair.py
     one_vs_rest=np.bool_,
     is_monotonic=np.bool_,  # some feature has a direction
     max_exhaustive_levels=np.int64,
@@ -103,7 +104,6 @@ class SplitWorkspace(NamedTuple):
     gains: np.ndarray  # of the cuts in hand
     upper_bounds: np.ndarray  # by bin: no cut inside it gains more
 
-    lane_keys: np.ndarray  # a small node's keys, as floats
     packed_keys: np.ndarray
     sort_buffer: np.ndarray
     short_keys: np.ndarray  # these two serve the sorting of a few rows
@@ -129,7 +129,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         weight=aligned_empty(padded(n_rows)),
         amount=aligned_empty(padded(n_rows)),
         label=np.empty(padded(n_rows), np.uint32),
-        bin_offset=np.empty(n_rows + LANES, np.uint32),
+        bin_offset=np.empty(max(n_rows, MAX_LANE_LEVELS) + LANES, np.uint32),
         node_stats=np.zeros(n_stats),
         missing=np.zeros(n_stats),
         total=np.zeros(n_stats),
@@ -138,7 +138,6 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         histogram=aligned_empty(padded(n_bins * n_stats)),
         gains=aligned_empty(n_cuts),
         upper_bounds=np.empty(n_bins),
-        lane_keys=aligned_empty(SMALL_NODE_ROWS),
         packed_keys=np.empty(n_cuts, np.int64),
         sort_buffer=np.empty(n_cuts + SORT_PADDING, np.int64),
         short_keys=np.empty(FEW_ROWS + SHORT_BLOCK, np.int32),

@@ -1,0 +1,134 @@
+"""Find a feature's best cut by scoring eight at a time, under squared error or Gini.
+
+Each cut is summed on its own, which is more arithmetic than a sweep. But eight steps are taken at
+once, and none has a branch to guess. The cuts and the rule for ties are those of the sweep.
+"""
+
+from treeshelf.kernels.dtypes import i64
+from treeshelf.kernels.jit import inlined
+from treeshelf.kernels.lanes import (
+    LANES,
+    Lanes,
+    count_from,
+    full,
+    lane_max,
+    lane_min,
+    load,
+    maximum,
+    padded,
+    store,
+    where,
+)
+from treeshelf.kernels.split.criteria import squared_gain
+from treeshelf.kernels.split.lanewise.sums import (
+    FEW_CUTS,
+    Groups,
+    has_few_cuts,
+    sum_few_cuts,
+    sum_left_sides,
+)
+from treeshelf.kernels.split.node import update_best
+from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
+from treeshelf.kernels.split.workspace import COUNT, GINI, MISSING, NO_GAIN, SUMS, WEIGHT, SplitWorkspace
+
+MAX_STEPS = 160  # of eight lanes; a sweep is quicker than more
+
+
+@inlined
+def suits_lanes(work: SplitWorkspace, n_cuts: int, has_order: bool) -> bool:
+    """Whether this search can score so many cuts of the loaded node, and is the quickest."""
+    node = work.node
+    is_squared = node.is_scalar | (work.settings.criterion == GINI)
+    is_plain = node.is_scalar & (not has_leaf_limits(work))
+    is_able = work.settings.uses_lanes & is_squared & (has_order | is_plain)
+    n_steps = node.n_rows * padded(min(n_cuts, node.n_rows)) // LANES
+    return is_able & ((n_steps <= MAX_STEPS) | (is_plain & (n_cuts <= FEW_CUTS)))
+
+
+@inlined
+def search_in_lanes(
+    work: SplitWorkspace, groups: Groups, feature: int, low: int, high: int, n_keys: int
+) -> None:
+    """Try the cuts of keys that run from `low` to `high`, which may be MISSING."""
+    work.total[COUNT] = work.node_stats[COUNT]
+    work.total[WEIGHT] = work.node_stats[WEIGHT]
+    stop = min(high, n_keys)
+    for missing_left in range(2):
+        gain, cut = _best_cut(work, groups, low + missing_left, stop)
+        update_best(work, gain, feature, cut - missing_left, missing_left)
+        if missing_left or high != MISSING:
+            break
+        stop = _put_missing_first(groups)
+
+
+@inlined
+def _put_missing_first(groups: Groups) -> int:
+    """Add 1 to every key, but make the missing ones 0. Return the greatest."""
+    high = full(0)
+    for start in range(0, groups.n, LANES):
+        keys = (load(groups.keys, start) + 1) & MISSING
+        store(groups.keys, start, keys)
+        high = maximum(high, keys)
+    return lane_max(high)
+
+
+@inlined
+def _best_cut(work: SplitWorkspace, groups: Groups, low: int, stop: int) -> tuple[float, int]:
+    """The greatest gain of the cuts from `low` up to `stop`, and the lowest cut that has it."""
+    tolerance = work.node.tolerance
+    # Cut after each key in that range or, if the groups are fewer, after each group's key.
+    is_narrow = stop - low <= groups.n
+    n_cuts = stop - low if is_narrow else groups.n
+    best_gains = full(NO_GAIN)
+    best_cuts = full(MISSING)
+    for start in range(0, n_cuts, LANES):
+        cuts = count_from(low + start) if is_narrow else load(groups.keys, start)
+        gains = _score_cuts(work, groups, cuts, low, n_cuts)
+        gains = where((cuts >= low) & (cuts < stop), gains, NO_GAIN)
+        is_better = gains > best_gains + where(cuts < best_cuts, -tolerance, tolerance)
+        best_gains = where(is_better, gains, best_gains)
+        best_cuts = where(is_better, cuts, best_cuts)
+    gain = lane_max(best_gains)
+    return gain, lane_min(where(best_gains >= gain - tolerance, best_cuts, MISSING))
+
+
+@inlined
+def _score_cuts(work: SplitWorkspace, groups: Groups, cuts: Lanes, low: int, n_cuts: int) -> Lanes:
+    total = work.total[WEIGHT]
+    if work.node.is_scalar:
+        if has_few_cuts(groups, n_cuts):
+            weight, amount = sum_few_cuts(groups, low, n_cuts, False)
+        else:
+            weight, amount = sum_left_sides(groups, cuts, False)
+        excess = amount - weight * (work.node_stats[SUMS] / total)
+        square = excess * excess
+    else:
+        weight, square = _sum_left_classes(work, cuts)
+    gains = squared_gain(work.node.gain_scale * total, square, weight, total)
+    if has_leaf_limits(work):
+        count = full(0)
+        for i in range(work.node.n_rows):
+            count += where(work.keys[i] <= cuts, 1, 0)
+        gains = where(is_allowed(work, count, weight), gains, NO_GAIN)
+    return gains
+
+
+@inlined
+def _sum_left_classes(work: SplitWorkspace, cuts: Lanes) -> tuple[Lanes, Lanes]:
+    """The weight and the squared excess on the left of each of eight cuts, for several classes."""
+    class_weights = work.histogram  # a set of lanes for each label
+    n_labels = work.node.n_stats - SUMS
+    for label in range(n_labels):
+        store(class_weights, LANES * label, full(0.0))
+    weight = full(0.0)
+    for i in range(work.node.n_rows):
+        moved = where(work.keys[i] <= cuts, work.weight[i], 0)
+        start = LANES * i64(work.label[i])
+        store(class_weights, start, load(class_weights, start) + moved)
+        weight += moved
+    left_share = weight / work.total[WEIGHT]
+    square = full(0.0)
+    for label in range(n_labels):
+        excess = load(class_weights, LANES * label) - left_share * work.node_stats[SUMS + label]
+        square += excess * excess
+    return weight, square
