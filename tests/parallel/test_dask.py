@@ -35,7 +35,7 @@ def client(local):
 
 
 def fit_there(monkeypatch):
-    monkeypatch.setattr(fitter, "STEPS_PER_BATCH", 1)  # a task for each tree
+    monkeypatch.setattr(fitter, "STEPS_PER_TASK", 1)  # a task for each tree
     with joblib.parallel_config(backend="dask"):
         return clone(FOREST).fit(X, y)
 
@@ -83,7 +83,7 @@ def test_a_search_on_the_cluster_may_fit_forests(client):
 
 
 def die_at_the_first_tree():
-    TreeFitter._grow_one = lambda *_: os._exit(1)
+    TreeFitter._grow_batch = lambda *_: os._exit(1)
 
 
 def test_a_worker_may_die_during_the_fit(client, local, monkeypatch):

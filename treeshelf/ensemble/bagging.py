@@ -1,5 +1,6 @@
 """Which rows each tree of a forest learns from (chapter 14)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,20 +51,28 @@ class Bags:
 
     def counts(self, index: int) -> np.ndarray:
         """How often each present row was drawn for one tree."""
-        counts = np.empty(np.count_nonzero(self.present))
-        stream = self.tree_seed(index) + 2
-        if self.bootstrap:
-            draw_bootstrap(stream, self.n_draws, *self._sampling_tables, counts)
-        else:
-            draw_subsample(stream, self.n_draws, np.ones(len(counts)), counts)
-        return counts
+        return self._count_draws([index])[0]
 
     def draw(self, index: int) -> np.ndarray:
         """The weight of each present row in one tree's bag; 0 for a row that is out of it."""
-        bag = self.counts(index)
+        return self.draw_many([index])[0]
+
+    def draw_many(self, indices: Sequence[int]) -> np.ndarray:
+        """The same for several trees, of shape (trees, present rows)."""
+        bags = self._count_draws(indices)
         if self._weights_of_draws is not None:
-            bag *= self._weights_of_draws
-        return bag
+            bags *= self._weights_of_draws
+        return bags
+
+    def _count_draws(self, indices: Sequence[int]) -> np.ndarray:
+        all_counts = np.empty((len(indices), np.count_nonzero(self.present)))
+        for index, counts in zip(indices, all_counts, strict=True):
+            stream = self.tree_seed(index) + 2
+            if self.bootstrap:
+                draw_bootstrap(stream, self.n_draws, *self._sampling_tables, counts)
+            else:
+                draw_subsample(stream, self.n_draws, np.ones(len(counts)), counts)
+        return all_counts
 
     @cached_property
     def _weights_of_draws(self) -> np.ndarray | None:

@@ -3,19 +3,20 @@
 import threading
 import time
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
 
 from treeshelf.ensemble.bagging import Bags
+from treeshelf.kernels.cart.grow import grow
 from treeshelf.kernels.jit import repeated
 from treeshelf.parallel.backends import run_on_backend
 from treeshelf.parallel.progress import progress_bar
 from treeshelf.tree import Tree
 
-STEPS_PER_BATCH = 200_000  # rows × features tried: enough to outweigh the cost of a task
+STEPS_PER_TASK = 200_000  # rows × features tried: enough to outweigh the cost of a task
 
 
 class FittedTree(NamedTuple):
@@ -56,17 +57,27 @@ class TreeFitter:
     def grow(self, indices: range) -> list[FittedTree]:
         if not hasattr(self._local, "grower"):
             self._local.grower = self.new_grower()
-        return [self._grow_one(self._local.grower, index) for index in indices]
+        grower = self._local.grower
+        # As Python, a tree at a time, so that the choice to compile can be made between them.
+        size = grower.batch_size if grow.is_compiled else 1
+        batches = _in_runs(indices, size)
+        return [fitted for batch in batches for fitted in self._grow_batch(grower, batch)]
 
-    def _grow_one(self, grower: Any, index: int) -> FittedTree:
+    def _grow_batch(self, grower: Any, indices: range) -> list[FittedTree]:
         start = time.perf_counter()
-        seed = self.bags.tree_seed(index)
+        seeds = [self.bags.tree_seed(index) for index in indices]
         features = None
         if self.subspace:
-            features = np.random.default_rng(seed).choice(*self.subspace, replace=False)
-        tree = grower.grow(self.bags.draw(index), seed, features)
-        rows = grower.rows_by_leaf() if self.keeps_rows else None
-        return FittedTree(tree, rows, time.perf_counter() - start)
+            generators = map(np.random.default_rng, seeds)
+            features = [rng.choice(*self.subspace, replace=False) for rng in generators]
+        trees = grower.grow_batch(self.bags.draw_many(indices), seeds, features)
+        rows = [grower.rows_by_leaf(i) if self.keeps_rows else None for i in range(len(trees))]
+        seconds = (time.perf_counter() - start) / len(trees)
+        return list(map(FittedTree, trees, rows, repeat(seconds)))
+
+
+def _in_runs(indices: range, size: int) -> list[range]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
 
 
 def grow_all(
@@ -74,12 +85,12 @@ def grow_all(
 ) -> list[FittedTree]:
     """The forest's trees of these indices, in order."""
     trees_per_worker = len(indices) // effective_n_jobs(n_jobs)
-    size = max(min(STEPS_PER_BATCH // steps_per_tree, trees_per_worker), 1)
-    batches = [indices[start : start + size] for start in range(0, len(indices), size)]
+    size = max(min(STEPS_PER_TASK // steps_per_tree, trees_per_worker), 1)
+    tasks = _in_runs(indices, size)
     with progress_bar(len(indices), "tree", verbose) as advance, repeated(len(indices)):
 
-        def report(batch: list[FittedTree]) -> list[FittedTree]:
-            advance(len(batch))
-            return batch
+        def report(grown: list[FittedTree]) -> list[FittedTree]:
+            advance(len(grown))
+            return grown
 
-        return list(chain.from_iterable(run_on_backend(fitter.grow, batches, n_jobs, report)))
+        return list(chain.from_iterable(run_on_backend(fitter.grow, tasks, n_jobs, report)))

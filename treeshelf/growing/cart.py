@@ -1,5 +1,7 @@
 """Drive the kernels that grow CART's binary trees."""
 
+from itertools import pairwise, repeat
+
 import numpy as np
 
 from treeshelf.growing import local_copy
@@ -10,14 +12,9 @@ from treeshelf.growing.monotonic import make_monotonic
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
 from treeshelf.growing.sparse import place_sparse_thresholds, with_own_scratch
-from treeshelf.kernels.cart.builder import (
-    BINARY_NODE,
-    COUNTS,
-    TreeBuilder,
-    finish,
-    place_thresholds,
-    thresholds_between,
-)
+from treeshelf.kernels.cart.batch import STARTS, Batch, end_tree
+from treeshelf.kernels.cart.builder import BINARY_NODE, COUNTS, TreeBuilder, thresholds_between
+from treeshelf.kernels.cart.finish import finish, place_thresholds
 from treeshelf.kernels.cart.grow import LIMITS, grow
 from treeshelf.kernels.cart.queue import QUEUED_NODE
 from treeshelf.kernels.cart.surrogates import SURROGATE_SPLIT, new_surrogate_search
@@ -37,6 +34,7 @@ from treeshelf.kernels.split.workspace import (
 from treeshelf.table.sparse import SparseValues
 from treeshelf.tree import LEAF, LEVEL, SURROGATE, Tree
 
+BATCH_ROWS = 2**14  # of all its trees; a larger batch would not stay in the processor's cache
 MIN_ARENA_NODES = 1000  # a smaller tree takes longer to cut from an arena than it saves
 CRITERIA = {
     "gini": GINI,
@@ -64,30 +62,43 @@ class CARTGrower(Grower):
         self.surrogates = None
         if params.max_surrogates is not None:
             weights = np.ones(n_rows) if case_weights is None else case_weights
-            weights = in_units(weights, self.weight_unit(weights))
+            weights = in_units(weights, self.weight_unit(weights.max()))
             is_eligible = directions == 0  # a surrogate obeys no direction
             self.surrogates = new_surrogate_search(
                 columns, weights, params.max_surrogates, is_eligible
             )
         self.sampling = new_record(SAMPLING)
         self.constant_in = np.zeros((n_features, 2), np.int64)
+        self.sampler = FeatureSampler(self.sampling, np.arange(n_features), self.constant_in)
         self.limits = new_record(LIMITS)
         spare_records = 2 * int(columns.n_levels.sum() + n_features)
         self.limits.spare_records = spare_records
+        self._apply_params()
+        self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
+        if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
+            self.max_copied_rows = 0
+        self.batch_size = self._choose_batch_size()
+        n_drawn = np.count_nonzero(columns.drawn_index >= 0)
+        self.drawn_keys = np.empty((self.batch_size, n_drawn, columns.ranks.shape[1]), np.uint32)
+        self.starts = np.zeros(self.batch_size + 1, STARTS)
         self.builder = TreeBuilder(
             counts=new_record(COUNTS),
-            rows=np.empty(n_rows + 1, np.uint32),
-            nodes=np.empty(2 * n_rows, BINARY_NODE),
+            rows=np.empty(self.batch_size * n_rows + 1, np.uint32),
+            nodes=np.empty(self.batch_size * 2 * n_rows, BINARY_NODE),
             queue=np.empty(n_rows + 1, QUEUED_NODE),
             levels=np.empty(4 * spare_records + 4096, LEVEL),
             surrogates=np.empty(4 * spare_records, SURROGATE_SPLIT),
             branch_of_level=np.full(n_levels + 1, UNDECIDED, np.uint32),
         )
         self.arena: Arena | None = None  # until a tree is done: one alone is not worth a block
-        self._apply_params()
-        self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
-        if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
-            self.max_copied_rows = 0
+
+    def _choose_batch_size(self) -> int:
+        """Trees share a call only if no step in Python sets anything for each of them."""
+        params = self.params
+        depends_on_total = params.criterion == "entropy" or params.min_split_impurity
+        if depends_on_total or self.surrogates or self.max_copied_rows:
+            return 1
+        return max(BATCH_ROWS // max(self.table.values.shape), 1)
 
     def _apply_params(self) -> None:
         params = self.params
@@ -120,79 +131,83 @@ class CARTGrower(Grower):
             return False
         return not (params.random_cuts or params.directions or self.surrogates)
 
-    def rows_by_leaf(self) -> np.ndarray:
-        """The rows of the last tree grown, leaf by leaf from the left."""
-        return self.builder.rows[: self.builder.nodes["n_rows"][0]].copy()
+    def rows_by_leaf(self, tree: int = 0) -> np.ndarray:
+        """The rows of a tree of the last batch, leaf by leaf from the left."""
+        start, stop = self.starts["row"][tree : tree + 2].tolist()
+        return self.builder.rows[start:stop].copy()
 
-    def _grow(self, weights: np.ndarray, seed: int, features: np.ndarray) -> Tree:
-        table = self.table
-        if self.params.criterion == "entropy":
-            self.work = with_log_table(self.work, weights)
-        if self.params.min_split_impurity:
-            least = self.params.min_split_impurity / table.target_unit**2
-            self.limits.min_split_cost = least * weights.sum()
-        if len(self.columns.drawn_keys):
-            self._draw_level_orders(weights, seed)
-        self._build(weights, seed, features)
-        tree = self._finish(weights)
-        return make_monotonic(tree, self.params.directions) if self.params.directions else tree
+    def _grow_batch(
+        self, weights: np.ndarray, seeds: np.ndarray, features: np.ndarray
+    ) -> list[Tree]:
+        params = self.params
+        if params.criterion == "entropy":
+            self.work = with_log_table(self.work, weights[0])
+        if params.min_split_impurity:
+            least = params.min_split_impurity / self.table.target_unit**2
+            self.limits.min_split_cost = least * weights[0].sum()
+        batch = Batch(weights, seeds, features, self.drawn_keys, self.starts)
+        if self.drawn_keys.size:
+            self._draw_level_orders(batch)
+        self._build(batch)
+        trees = self._finish(batch)
+        if params.directions:
+            return [make_monotonic(tree, params.directions) for tree in trees]
+        return trees
 
-    def _draw_level_orders(self, weights: np.ndarray, seed: int) -> None:
+    def _draw_level_orders(self, batch: Batch) -> None:
         columns = self.columns
-        draw_level_orders(
-            columns.ranks,
-            columns.n_levels,
-            columns.drawn_index,
-            weights,
-            self.table.target,
-            self.table.n_classes,
-            int(seed),
-            columns.drawn_keys,
-        )
+        for tree, seed in enumerate(batch.seeds.tolist()):
+            draw_level_orders(
+                columns.ranks,
+                columns.n_levels,
+                columns.drawn_index,
+                batch.weights[tree],
+                self.table.target,
+                self.table.n_classes,
+                seed,
+                batch.drawn_keys[tree],
+            )
 
-    def _build(self, weights: np.ndarray, seed: int, features: np.ndarray) -> None:
-        """Run the kernel until the builder holds the whole tree."""
+    def _build(self, batch: Batch) -> None:
+        """Run the kernel until the builder holds all the trees."""
         columns = self.columns
         target = self.table.target
         counts = self.builder.counts
-        self.sampling["seed"] = seed
+        counts["tree"] = 0
         counts["n_nodes"] = 0
-        sampler = FeatureSampler(self.sampling, features, self.constant_in)
         if self.max_copied_rows:
             self._set_stops(n_left_queued=0, with_copies=True)
-        self._run(columns, weights, target, sampler)
+        self._run(columns, batch, target)
         while self.max_copied_rows and counts["n_queued"]:
             self._set_stops(n_left_queued=counts["n_queued"] - 1, with_copies=False)
-            self._run_on_copy(weights, sampler)
+            self._run_on_copy(batch)
             self._set_stops(n_left_queued=0, with_copies=True)
-            self._run(columns, weights, target, sampler)
+            self._run(columns, batch, target)
 
-    def _run_on_copy(self, weights: np.ndarray, sampler: FeatureSampler) -> None:
+    def _run_on_copy(self, batch: Batch) -> None:
         """Grow the next node's subtree on a copy of its rows."""
-        columns = self.columns
         with local_copy.renumbered_rows(self.builder) as rows:
-            copied = columns._replace(
-                ranks=columns.ranks.take(rows, axis=1),
-                drawn_keys=columns.drawn_keys.take(rows, axis=1),
+            columns = self.columns._replace(ranks=self.columns.ranks.take(rows, axis=1))
+            copied = batch._replace(
+                weights=batch.weights.take(rows, axis=1),
+                drawn_keys=batch.drawn_keys.take(rows, axis=2),
             )
-            self._run(copied, weights[rows], self.table.target[rows], sampler)
+            self._run(columns, copied, self.table.target[rows])
 
     def _set_stops(self, n_left_queued: int, with_copies: bool) -> None:
         self.limits["n_left_queued"] = n_left_queued
         self.limits["min_copied_rows"] = local_copy.MIN_COPIED_ROWS
         self.limits["max_copied_rows"] = self.max_copied_rows if with_copies else 0
 
-    def _run(
-        self, columns: Columns, weights: np.ndarray, target: np.ndarray, sampler: FeatureSampler
-    ) -> None:
+    def _run(self, columns: Columns, batch: Batch, target: np.ndarray) -> None:
         while not grow(
             columns,
-            weights,
+            batch,
             target,
             self.limits,
             self.work,
             self.levels,
-            sampler,
+            self.sampler,
             self.builder,
             self.surrogates,
             self.sparse,
@@ -202,16 +217,22 @@ class CARTGrower(Grower):
     def _make_room(self) -> None:
         counts = self.builder.counts
         needed = self.limits.spare_records
-        if counts.n_levels + needed > len(self.builder.levels):
+        n_levels = self.starts["level"][counts.tree] + counts.n_levels
+        if n_levels + needed > len(self.builder.levels):
             self.builder = self.builder._replace(levels=doubled(self.builder.levels))
         if counts.n_surrogates + needed > len(self.builder.surrogates):
             self.builder = self.builder._replace(surrogates=doubled(self.builder.surrogates))
 
-    def _finish(self, weights: np.ndarray) -> Tree:
+    def _finish(self, batch: Batch) -> list[Tree]:
+        """The builder's trees, as read-only views of one set of arrays."""
         table = self.table
         builder = self.builder
-        n_nodes, _, n_levels, n_surrogates = builder.counts.item()
-        empty = self.arena.empty if self.arena and n_nodes >= MIN_ARENA_NODES else np.empty
+        n_trees = len(batch.seeds)
+        end_tree(builder, batch)
+        starts = batch.starts[: n_trees + 1].tolist()
+        n_nodes, n_levels, _ = starts[-1]
+        is_large = n_nodes >= MIN_ARENA_NODES * n_trees
+        empty = self.arena.empty if self.arena and is_large else np.empty
         self.arena = self.arena or Arena()
         nodes = builder.nodes[:n_nodes]
         if isinstance(table.values, SparseValues):
@@ -219,18 +240,14 @@ class CARTGrower(Grower):
         else:
             place_thresholds(nodes, table.values, table.columns.n_levels)
         levels = empty(n_levels, LEVEL)
-        levels.view(np.uint8)[:] = builder.levels[:n_levels].view(np.uint8)  # quicker than records
-        surrogates = np.empty(n_surrogates, SURROGATE)
-        if n_surrogates:
+        surrogates = np.empty(builder.counts["n_surrogates"], SURROGATE)
+        joined = Tree.blank(n_nodes, max(table.n_classes, 1), levels, surrogates, empty)
+        finish(builder, batch, table.target, table.target_unit, table.n_classes, joined)
+        if len(surrogates):
             self._fill_surrogates(surrogates)
-            levels = levels[np.lexsort((levels["feature"], levels["node"]))]
-        if self.params.max_leaf_nodes:  # drop the tests of nodes that were left in the queue
-            is_split = nodes["first_child"] != LEAF
-            levels = levels[is_split[levels["node"]]]
-            surrogates = surrogates[is_split[surrogates["node"]]]
-        tree = Tree.blank(n_nodes, max(table.n_classes, 1), levels, surrogates, empty)
-        finish(nodes, builder.rows, weights, table.target, table.target_unit, table.n_classes, tree)
-        return tree
+            levels[:] = levels[np.lexsort((levels["feature"], levels["node"]))]
+        trees = _split_up(joined.read_only(), starts)
+        return list(map(_without_unmade_splits, trees)) if self.params.max_leaf_nodes else trees
 
     def _fill_surrogates(self, surrogates: np.ndarray) -> None:
         found = self.builder.surrogates[: len(surrogates)]
@@ -240,3 +257,19 @@ class CARTGrower(Grower):
         thresholds = thresholds_between(np.array(sides, dtype=np.float64, order="C"))
         is_category = self.table.columns.n_levels[found["feature"]] > 0
         surrogates["threshold"] = np.where(is_category, np.nan, thresholds)
+
+
+def _split_up(joined: Tree, starts: list[tuple[int, int, int]]) -> list[Tree]:
+    """The trees that lie end to end in `joined`. If it has surrogates, there is only one."""
+    nodes = [slice(start[0], stop[0]) for start, stop in pairwise(starts)]
+    levels = [joined.levels[start[1] : stop[1]] for start, stop in pairwise(starts)]
+    per_node = [map(field.__getitem__, nodes) for field in joined[:-2]]
+    return list(map(Tree, *per_node, levels, repeat(joined.surrogates)))
+
+
+def _without_unmade_splits(tree: Tree) -> Tree:
+    """Drop the tests of the nodes that a limit on the leaves left in the queue."""
+    is_split = tree.first_child != LEAF
+    levels = tree.levels[is_split[tree.levels["node"]]]
+    surrogates = tree.surrogates[is_split[tree.surrogates["node"]]]
+    return tree._replace(levels=levels, surrogates=surrogates).read_only()

@@ -33,7 +33,7 @@ def forget_lone_levels(table: RankedTable) -> RankedTable:
 
 
 def with_level_orders(columns: Columns, params: GrowthParams) -> Columns:
-    """One grower's view of the shared columns, with room for any orders that its trees draw."""
+    """One grower's view of the shared columns, which says whose orders its trees draw."""
     if params.one_vs_rest or params.random_cuts:  # these have as few candidates as a number
         return columns
     has_many = columns.n_levels > MAX_PLAIN_LEVELS
@@ -41,7 +41,6 @@ def with_level_orders(columns: Columns, params: GrowthParams) -> Columns:
     if params.draws_level_orders:
         min_rows = np.maximum(columns.n_levels + 1, MIN_SUBSET_ROWS)
         columns = columns._replace(
-            drawn_keys=np.empty((has_many.sum(), columns.ranks.shape[1]), np.uint32),
             drawn_index=np.where(has_many, np.cumsum(has_many) - 1, -1),
         )
     return columns._replace(

@@ -100,15 +100,16 @@ class MultiwayGrower(Grower):
         self.sampling.shuffles = params.max_features is not None
         self.sampling.max_features = params.max_features or len(self.splits)
 
-    def grow(self, weights: np.ndarray, seed: int = 0, features: np.ndarray | None = None) -> Tree:
-        """As for any grower, except that the weights of a C4.5 tree come back as cases."""
-        if self.params.algorithm == "c45":
-            weights = as_cases(weights)
-        return super().grow(weights, seed, features)
-
-    def weight_unit(self, weights: np.ndarray) -> float:
+    def weight_unit(self, heaviest: float) -> float:
         """To C4.5, a weight of 1 is one case."""
-        return 1.0 if self.params.algorithm == "c45" else super().weight_unit(weights)
+        return 1.0 if self.params.algorithm == "c45" else super().weight_unit(heaviest)
+
+    def _grow_batch(
+        self, weights: np.ndarray, seeds: np.ndarray, features: np.ndarray
+    ) -> list[Tree]:
+        """The weights of a C4.5 tree come back as cases."""
+        bags = map(as_cases, weights) if self.params.algorithm == "c45" else weights
+        return [tree.read_only() for tree in map(self._grow, bags, seeds, features)]
 
     def _grow(self, weights: np.ndarray, seed: int, features: np.ndarray) -> Tree:
         params = self.params

@@ -10,8 +10,8 @@ from treeshelf.growing.ranked_table import RankedTable, power_of_two_below
 from treeshelf.kernels.boosting.grow import POOL_STATE, Growth, grow_newton
 from treeshelf.kernels.boosting.histograms import N_STATS, Bins, HistogramPool
 from treeshelf.kernels.boosting.rows import SCALES, add_steps, describe_nodes, load_derivatives
+from treeshelf.kernels.cart.batch import Batch
 from treeshelf.kernels.dtypes import aligned_empty, new_record
-from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.workspace import MAX_BINS
 from treeshelf.routing import Router
 from treeshelf.tree import Tree
@@ -57,7 +57,7 @@ class NewtonGrower(CARTGrower):
         self.min_leaf_hessian = MIN_LEAF_HESSIAN * average_row
 
         n_features, n_rows = table.columns.ranks.shape
-        self.work = self.work._replace(keys=np.empty(max(n_rows, MAX_BINS), np.uint32))
+        self.work = self.work._replace(keys=np.empty(max(len(self.work.keys), MAX_BINS), np.uint32))
         self.bins = bins
         most_leaves = min(params.max_leaf_nodes or n_rows, n_rows // params.min_samples_leaf)
         self.pool = _new_pool(len(self.bins.is_wide), n_features, most_leaves, n_rows)
@@ -77,7 +77,7 @@ class NewtonGrower(CARTGrower):
         work.settings["min_leaf_weight"] = least + work.settings["l2"]
         self.sampling["seed"] = seed
         self.sampling["n_draws"] = 0
-        sampler = FeatureSampler(self.sampling, np.arange(len(columns.ranks)), self.constant_in)
+        sampler = self.sampler._replace(features=np.arange(len(columns.ranks)))
         while not grow_newton(
             Growth(columns, self.bins, self.limits, sampler, self.pool, self.levels, self.builder),
             work,
@@ -86,7 +86,9 @@ class NewtonGrower(CARTGrower):
 
         sums = np.zeros(4 * self.builder.counts["n_nodes"])
         describe_nodes(weights, self.scales, work, self.builder, sums, self.leaf_of_row)
-        tree = self._finish(weights)
+        seeds = np.array([seed], np.int64)
+        batch = Batch(weights[None], seeds, sampler.features[None], self.drawn_keys, self.starts)
+        (tree,) = self._finish(batch)
         if len(tree.levels):  # the nodes were not searched in the order of their numbers
             tree = tree._replace(levels=tree.levels[tree.levels["node"].argsort(kind="stable")])
         return tree

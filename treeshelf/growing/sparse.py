@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treeshelf.kernels.cart.builder import place_thresholds
+from treeshelf.kernels.cart.finish import place_thresholds
 from treeshelf.kernels.dtypes import new_record
 from treeshelf.kernels.split.sparse import SPARSE_SEARCH, SparseColumns, rank_entries
 from treeshelf.kernels.split.workspace import MAX_BINS

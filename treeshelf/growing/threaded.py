@@ -15,6 +15,7 @@ from joblib import effective_n_jobs
 from treeshelf.growing.cart import CARTGrower
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import RankedTable
+from treeshelf.kernels.cart.batch import Batch
 from treeshelf.kernels.lanes import LANES, lane_sum, padded
 from treeshelf.parallel.threads import run_all
 from treeshelf.tree import LEAF
@@ -60,11 +61,12 @@ class ThreadedGrower(CARTGrower):
         for _ in range(n_threads):
             self.idle_workers.put(CARTGrower(table, params, case_weights))
 
-    def _build(self, weights: np.ndarray, seed: int, features: np.ndarray) -> None:
+    def _build(self, batch: Batch) -> None:
+        (weights,) = batch.weights
         rows = np.flatnonzero(weights)
         self.builder.rows[: len(rows)] = rows
         self.limits.tree_weight = _total_in_lanes(weights[rows])
-        grow = partial(self._grow_subtree, weights, seed, features)
+        grow = partial(self._grow_subtree, batch)
         max_rows = len(rows) // (SUBTREES_PER_THREAD * self.n_threads)
 
         root = Subtree(start=0, n_rows=len(rows), depth=0)
@@ -78,14 +80,7 @@ class ThreadedGrower(CARTGrower):
         run_all(partial(grow, only_root=False), _largest_first(small), self.n_threads)
         self._join(root)
 
-    def _grow_subtree(
-        self,
-        weights: np.ndarray,
-        seed: int,
-        features: np.ndarray,
-        subtree: Subtree,
-        only_root: bool,
-    ) -> None:
+    def _grow_subtree(self, batch: Batch, subtree: Subtree, only_root: bool) -> None:
         start = subtree.start
         stop = start + subtree.n_rows
         max_depth = self.limits.max_depth - subtree.depth
@@ -96,7 +91,7 @@ class ThreadedGrower(CARTGrower):
             worker.builder = worker.builder._replace(
                 rows=self.builder.rows[start:stop], nodes=self.subtree_nodes[2 * start : 2 * stop]
             )
-            worker._build(weights, seed, features)
+            worker._build(batch)
             built = worker.builder
             subtree.nodes = built.nodes[: built.counts.n_nodes]
             subtree.levels = built.levels[: built.counts.n_levels].copy()

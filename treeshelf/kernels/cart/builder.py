@@ -1,15 +1,13 @@
-"""A binary tree while it grows, and the steps that turn it into a finished `Tree`."""
+"""A binary tree while it grows."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
-from treeshelf.kernels.jit import inlined, kernel, nonallocating_kernel
+from treeshelf.kernels.dtypes import Record, record_type, unsigned
+from treeshelf.kernels.jit import inlined, kernel
 from treeshelf.kernels.split.categorical import Levels
-from treeshelf.tolerances import TIE
-from treeshelf.tree import LEAF, Tree
 
 HEAVIER = -2  # the `missing_branch` of a node that met no missing value
 
@@ -28,7 +26,13 @@ BINARY_NODE = record_type(
     row_below=np.int32,  # the threshold lies between the values of these two rows
     row_above=np.int32,
 )
-COUNTS = record_type(n_nodes=np.int64, n_queued=np.int64, n_levels=np.int64, n_surrogates=np.int64)
+COUNTS = record_type(
+    tree=np.int64,  # of a batch, in hand; the rest are of that tree
+    n_nodes=np.int64,
+    n_queued=np.int64,
+    n_levels=np.int64,
+    n_surrogates=np.int64,
+)
 
 
 class TreeBuilder(NamedTuple):
@@ -78,76 +82,3 @@ def margin_around(threshold: float, below: float, above: float) -> float:
     """The distance to the nearer value, shrunk so that as a float32 it is no greater."""
     distance = min(threshold - below, above - threshold, 1e38) if threshold < np.inf else 0.0
     return distance * (1 - 1e-6) if distance > 1e-37 else 0.0
-
-
-@nonallocating_kernel
-def place_thresholds(nodes: np.ndarray, values: np.ndarray, n_levels: np.ndarray) -> None:
-    """Turn each cut into a threshold. This alone is compiled for each dtype of table."""
-    for node_id in range(len(nodes)):
-        node = nodes[node_id]
-        if node.first_child == LEAF or n_levels[unsigned(node.feature)]:
-            node.threshold = np.nan
-            node.margin = 0.0
-            continue
-        below = np.float64(values[unsigned(node.row_below), unsigned(node.feature)])
-        above = np.float64(values[unsigned(node.row_above), unsigned(node.feature)])
-        if not below <= node.threshold < above:
-            node.threshold = threshold_between(below, above)
-        node.margin = margin_around(node.threshold, below, above)
-
-
-@nonallocating_kernel
-def finish(
-    nodes: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    target: np.ndarray,
-    target_unit: float,
-    n_classes: int,
-    tree: Tree,
-) -> None:
-    """Fill in the per-node fields of `tree`."""
-    for i in range(len(nodes)):
-        node = nodes[i]
-        is_split = node.first_child != LEAF
-        tree.feature[i] = node.feature if is_split else LEAF
-        tree.threshold[i] = node.threshold
-        tree.margin[i] = node.margin
-        tree.first_child[i] = node.first_child
-        tree.n_children[i] = 2 if is_split else 0
-        tree.n_rows[i] = node.n_rows
-        tree.weight[i] = node.weight
-        tree.impurity[i] = node.impurity * target_unit * target_unit
-        tree.value[i, 0] = node.mean_target * target_unit
-        left = nodes[unsigned(max(node.first_child, 0))]
-        heavier = i64(left.weight < node.weight * (0.5 - TIE))
-        branch = heavier if node.missing_branch == HEAVIER else node.missing_branch
-        tree.missing_branch[i] = branch if is_split else 0
-    if n_classes:
-        _fill_class_shares(nodes, rows, weights, target, tree.value)
-
-
-@inlined
-def _fill_class_shares(
-    nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, target: np.ndarray, value: np.ndarray
-) -> None:
-    """Sum the class weights from the leaves upwards, then make them shares."""
-    n_classes = value.shape[1]
-    for node_id in range(len(nodes) - 1, -1, -1):
-        here = unsigned(node_id)
-        node = nodes[here]
-        if not node.is_mixed:
-            for k in range(n_classes):
-                value[here, k] = node.weight if k == node.mean_target else 0.0
-        elif node.first_child == LEAF:
-            for k in range(n_classes):
-                value[here, k] = 0.0
-            for i in range(unsigned(node.start), unsigned(node.start + node.n_rows)):
-                value[here, unsigned(i64(target[rows[i]]))] += weights[rows[i]]
-        else:
-            left = unsigned(node.first_child)
-            for k in range(n_classes):
-                value[here, k] = value[left, k] + value[left + unsigned(1), k]
-    for node_id in range(len(nodes)):
-        for k in range(n_classes):
-            value[node_id, k] /= nodes[node_id].weight

@@ -8,6 +8,7 @@ processor's cache. With a limit it grows best first: the greatest gain goes firs
 
 import numpy as np
 
+from treeshelf.kernels.cart.batch import Batch, end_tree
 from treeshelf.kernels.cart.builder import TreeBuilder
 from treeshelf.kernels.cart.queue import pop, push
 from treeshelf.kernels.cart.split_node import split_node
@@ -40,11 +41,11 @@ LIMITS = record_type(
 )
 
 
-@costs(steps_to_grow)
+@costs(lambda columns, batch, *_: steps_to_grow(columns, batch.weights[0]))
 @nonallocating_kernel
 def grow(
     columns: Columns,
-    weights: np.ndarray,
+    batch: Batch,
     target: np.ndarray,
     limits: Record,
     workspace: SplitWorkspace,
@@ -54,11 +55,57 @@ def grow(
     surrogates: SurrogateSearch | None,
     sparse: SparseColumns | None,
 ) -> bool:
-    """Grow for a while, and return whether the tree is complete, or `limits` says to stop.
+    """Grow for a while, and return whether the last tree is complete, or `limits` says to stop.
 
     It pauses so that Python can answer Ctrl-C, or enlarge the builder's tables of records.
     """
-    work = as_pointers(workspace)
+    counts = builder.counts
+    while True:
+        tree = counts.tree
+        start = batch.starts[tree]
+        sampler.sampling.seed = batch.seeds[tree]
+        rest_of_builder = TreeBuilder(
+            counts,
+            builder.rows[start.row :],
+            builder.nodes[start.node :],
+            builder.queue,
+            builder.levels[start.level :],
+            builder.surrogates,
+            builder.branch_of_level,
+        )
+        is_complete = _grow_tree(
+            Columns(*columns[:-1], batch.drawn_keys[tree]),
+            batch.weights[tree],
+            target,
+            limits,
+            as_pointers(workspace),
+            levels,
+            FeatureSampler(sampler.sampling, batch.features[tree], sampler.constant_in),
+            rest_of_builder,
+            surrogates,
+            sparse,
+        )
+        if not is_complete or tree == len(batch.seeds) - 1:
+            return is_complete
+        end_tree(builder, batch)
+        counts.tree += 1
+        counts.n_nodes = 0
+        counts.n_levels = 0
+
+
+@inlined
+def _grow_tree(
+    columns: Columns,
+    weights: np.ndarray,
+    target: np.ndarray,
+    limits: Record,
+    work: SplitWorkspace,
+    levels: Levels,
+    sampler: FeatureSampler,
+    builder: TreeBuilder,
+    surrogates: SurrogateSearch | None,
+    sparse: SparseColumns | None,
+) -> bool:
     counts = builder.counts
     is_best_first = limits.max_leaves > 0
     max_features = sampler.sampling.max_features

@@ -1,0 +1,98 @@
+"""Turn the nodes of a builder into the arrays of finished trees."""
+
+import numpy as np
+
+from treeshelf.kernels.cart.batch import Batch
+from treeshelf.kernels.cart.builder import HEAVIER, TreeBuilder, margin_around, threshold_between
+from treeshelf.kernels.dtypes import i64, unsigned
+from treeshelf.kernels.jit import costs, inlined, nonallocating_kernel
+from treeshelf.tolerances import TIE
+from treeshelf.tree import LEAF, Tree
+
+
+@nonallocating_kernel
+def place_thresholds(nodes: np.ndarray, values: np.ndarray, n_levels: np.ndarray) -> None:
+    """Turn each cut into a threshold. This alone is compiled for each dtype of table."""
+    for node_id in range(len(nodes)):
+        node = nodes[node_id]
+        if node.first_child == LEAF or n_levels[unsigned(node.feature)]:
+            node.threshold = np.nan
+            node.margin = 0.0
+            continue
+        below = np.float64(values[unsigned(node.row_below), unsigned(node.feature)])
+        above = np.float64(values[unsigned(node.row_above), unsigned(node.feature)])
+        if not below <= node.threshold < above:
+            node.threshold = threshold_between(below, above)
+        node.margin = margin_around(node.threshold, below, above)
+
+
+@costs(lambda *arguments: 20 * arguments[-1].n_nodes)
+@nonallocating_kernel
+def finish(
+    builder: TreeBuilder,
+    batch: Batch,
+    target: np.ndarray,
+    target_unit: float,
+    n_classes: int,
+    trees: Tree,
+) -> None:
+    """Fill in the per-node fields and the levels of `trees`, which holds the batch end to end."""
+    for i in range(len(trees.levels)):
+        trees.levels[i] = builder.levels[i]
+    for tree in range(len(batch.seeds)):
+        start = batch.starts[tree].node
+        stop = batch.starts[tree + 1].node
+        nodes = builder.nodes[start:stop]
+        _copy_nodes(nodes, target_unit, trees, start)
+        if n_classes:
+            rows = builder.rows[batch.starts[tree].row :]
+            _fill_class_shares(nodes, rows, batch.weights[tree], target, trees.value[start:stop])
+
+
+@inlined
+def _copy_nodes(nodes: np.ndarray, target_unit: float, trees: Tree, start: int) -> None:
+    for node_id in range(len(nodes)):
+        node = nodes[node_id]
+        i = unsigned(start + node_id)
+        is_split = i64(node.first_child != LEAF)  # a factor, since the processor cannot guess it
+        trees.feature[i] = LEAF + is_split * (node.feature - LEAF)
+        trees.threshold[i] = node.threshold
+        trees.margin[i] = node.margin
+        trees.first_child[i] = node.first_child
+        trees.n_children[i] = 2 * is_split
+        trees.n_rows[i] = node.n_rows
+        trees.weight[i] = node.weight
+        trees.impurity[i] = node.impurity * target_unit * target_unit
+        trees.value[i, 0] = node.mean_target * target_unit
+        left = nodes[unsigned(max(node.first_child, 0))]
+        heavier = i64(left.weight < node.weight * (0.5 - TIE))
+        branch = heavier if node.missing_branch == HEAVIER else node.missing_branch
+        trees.missing_branch[i] = is_split * branch
+
+
+@inlined
+def _fill_class_shares(
+    nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, target: np.ndarray, value: np.ndarray
+) -> None:
+    """Sum the class weights from the leaves upwards. Once a node's are used, make them shares."""
+    n_classes = value.shape[1]
+    for node_id in range(len(nodes)):
+        for k in range(n_classes):
+            value[node_id, k] = 0.0
+    for node_id in range(len(nodes) - 1, -1, -1):
+        here = unsigned(node_id)
+        node = nodes[here]
+        if not node.is_mixed:
+            value[here, unsigned(i64(node.mean_target))] = node.weight
+        elif node.first_child == LEAF:
+            for i in range(unsigned(node.start), unsigned(node.start + node.n_rows)):
+                value[here, unsigned(i64(target[rows[i]]))] += weights[rows[i]]
+        else:
+            left = unsigned(node.first_child)
+            right = unsigned(node.first_child + 1)
+            for k in range(n_classes):
+                value[here, k] = value[left, k] + value[right, k]
+                value[left, k] /= nodes[left].weight
+                value[right, k] /= nodes[right].weight
+    for k in range(n_classes):
+        value[0, k] /= nodes[0].weight
