@@ -174,7 +174,8 @@ class Forest(Ensemble):
 
     def _grower_factory(self, data: TrainingData, params: GrowthParams) -> Callable[[], Grower]:
         table = forget_lone_levels(data.ranked(params.random_cuts, self.n_jobs))
-        return partial(CARTGrower, table, replace(params, draws_level_orders=True))
+        params = replace(params, draws_level_orders=True)
+        return partial(CARTGrower, table, params, n_trees=self.n_estimators)
 
     def _score_out_of_bag(self, router: Router, bags: Bags, data: TrainingData) -> dict[str, Any]:
         votes = vars(self).get("voting") == "hard"

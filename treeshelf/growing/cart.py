@@ -12,7 +12,7 @@ from treeshelf.growing.monotonic import make_monotonic
 from treeshelf.growing.params import GrowthParams
 from treeshelf.growing.ranked_table import MAX_ROWS, RankedTable
 from treeshelf.growing.sparse import place_sparse_thresholds, with_own_scratch
-from treeshelf.kernels.cart.batch import STARTS, Batch, end_tree
+from treeshelf.kernels.cart.batch import Batch, end_tree, new_batch
 from treeshelf.kernels.cart.builder import BINARY_NODE, COUNTS, TreeBuilder, thresholds_between
 from treeshelf.kernels.cart.finish import finish, place_thresholds
 from treeshelf.kernels.cart.grow import LIMITS, grow
@@ -34,7 +34,7 @@ from treeshelf.kernels.split.workspace import (
 from treeshelf.table.sparse import SparseValues
 from treeshelf.tree import LEAF, LEVEL, SURROGATE, Tree
 
-BATCH_ROWS = 2**14  # of all its trees; a larger batch would not stay in the processor's cache
+BATCH_ROWS = 2**16  # of all its trees; a larger batch would not stay in the processor's cache
 MIN_ARENA_NODES = 1000  # a smaller tree takes longer to cut from an arena than it saves
 CRITERIA = {
     "gini": GINI,
@@ -45,10 +45,17 @@ CRITERIA = {
 
 
 class CARTGrower(Grower):
-    """Surrogates are ranked on `case_weights`, which are free of priors and losses."""
+    """Surrogates are ranked on `case_weights`, which are free of priors and losses.
+
+    There is room for a batch of `n_trees`, if they are small enough.
+    """
 
     def __init__(
-        self, table: RankedTable, params: GrowthParams, case_weights: np.ndarray | None = None
+        self,
+        table: RankedTable,
+        params: GrowthParams,
+        case_weights: np.ndarray | None = None,
+        n_trees: int = 1,
     ) -> None:
         super().__init__(table, params)
         self.columns = columns = with_level_orders(table.columns, params)
@@ -77,10 +84,9 @@ class CARTGrower(Grower):
         self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
         if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
             self.max_copied_rows = 0
-        self.batch_size = self._choose_batch_size()
+        self.batch_size = min(n_trees, self._largest_batch())
         n_drawn = np.count_nonzero(columns.drawn_index >= 0)
-        self.drawn_keys = np.empty((self.batch_size, n_drawn, columns.ranks.shape[1]), np.uint32)
-        self.starts = np.zeros(self.batch_size + 1, STARTS)
+        self.batch = new_batch(self.batch_size, n_drawn, columns.ranks.shape[1])
         self.builder = TreeBuilder(
             counts=new_record(COUNTS),
             rows=np.empty(self.batch_size * n_rows + 1, np.uint32),
@@ -92,7 +98,7 @@ class CARTGrower(Grower):
         )
         self.arena: Arena | None = None  # until a tree is done: one alone is not worth a block
 
-    def _choose_batch_size(self) -> int:
+    def _largest_batch(self) -> int:
         """Trees share a call only if no step in Python sets anything for each of them."""
         params = self.params
         depends_on_total = params.criterion == "entropy" or params.min_split_impurity
@@ -133,8 +139,8 @@ class CARTGrower(Grower):
 
     def rows_by_leaf(self, tree: int = 0) -> np.ndarray:
         """The rows of a tree of the last batch, leaf by leaf from the left."""
-        start, stop = self.starts["row"][tree : tree + 2].tolist()
-        return self.builder.rows[start:stop].copy()
+        row_start = self.batch.row_start
+        return self.builder.rows[row_start[tree] : row_start[tree + 1]].copy()
 
     def _grow_batch(
         self, weights: np.ndarray, seeds: np.ndarray, features: np.ndarray
@@ -145,8 +151,8 @@ class CARTGrower(Grower):
         if params.min_split_impurity:
             least = params.min_split_impurity / self.table.target_unit**2
             self.limits.min_split_cost = least * weights[0].sum()
-        batch = Batch(weights, seeds, features, self.drawn_keys, self.starts)
-        if self.drawn_keys.size:
+        batch = self.batch._replace(weights=weights, seeds=seeds, features=features)
+        if batch.drawn_keys.size:
             self._draw_level_orders(batch)
         self._build(batch)
         trees = self._finish(batch)
@@ -217,7 +223,7 @@ class CARTGrower(Grower):
     def _make_room(self) -> None:
         counts = self.builder.counts
         needed = self.limits.spare_records
-        n_levels = self.starts["level"][counts.tree] + counts.n_levels
+        n_levels = self.batch.level_start[counts.tree] + counts.n_levels
         if n_levels + needed > len(self.builder.levels):
             self.builder = self.builder._replace(levels=doubled(self.builder.levels))
         if counts.n_surrogates + needed > len(self.builder.surrogates):
@@ -228,9 +234,11 @@ class CARTGrower(Grower):
         table = self.table
         builder = self.builder
         n_trees = len(batch.seeds)
-        end_tree(builder, batch)
-        starts = batch.starts[: n_trees + 1].tolist()
-        n_nodes, n_levels, _ = starts[-1]
+        last, n_nodes, _, n_levels, n_surrogates = builder.counts.item()
+        end_tree(builder, batch, last, n_nodes, n_levels)
+        node_starts = batch.node_start[: n_trees + 1].tolist()
+        level_starts = batch.level_start[: n_trees + 1].tolist()
+        n_nodes = node_starts[-1]
         is_large = n_nodes >= MIN_ARENA_NODES * n_trees
         empty = self.arena.empty if self.arena and is_large else np.empty
         self.arena = self.arena or Arena()
@@ -239,14 +247,14 @@ class CARTGrower(Grower):
             place_sparse_thresholds(nodes, table.values)
         else:
             place_thresholds(nodes, table.values, table.columns.n_levels)
-        levels = empty(n_levels, LEVEL)
-        surrogates = np.empty(builder.counts["n_surrogates"], SURROGATE)
+        levels = empty(level_starts[-1], LEVEL)
+        surrogates = np.empty(n_surrogates, SURROGATE)
         joined = Tree.blank(n_nodes, max(table.n_classes, 1), levels, surrogates, empty)
         finish(builder, batch, table.target, table.target_unit, table.n_classes, joined)
-        if len(surrogates):
+        if n_surrogates:
             self._fill_surrogates(surrogates)
             levels[:] = levels[np.lexsort((levels["feature"], levels["node"]))]
-        trees = _split_up(joined.read_only(), starts)
+        trees = _split_up(joined.read_only(), node_starts, level_starts)
         return list(map(_without_unmade_splits, trees)) if self.params.max_leaf_nodes else trees
 
     def _fill_surrogates(self, surrogates: np.ndarray) -> None:
@@ -259,10 +267,10 @@ class CARTGrower(Grower):
         surrogates["threshold"] = np.where(is_category, np.nan, thresholds)
 
 
-def _split_up(joined: Tree, starts: list[tuple[int, int, int]]) -> list[Tree]:
+def _split_up(joined: Tree, node_starts: list[int], level_starts: list[int]) -> list[Tree]:
     """The trees that lie end to end in `joined`. If it has surrogates, there is only one."""
-    nodes = [slice(start[0], stop[0]) for start, stop in pairwise(starts)]
-    levels = [joined.levels[start[1] : stop[1]] for start, stop in pairwise(starts)]
+    nodes = [slice(start, stop) for start, stop in pairwise(node_starts)]
+    levels = [joined.levels[start:stop] for start, stop in pairwise(level_starts)]
     per_node = [map(field.__getitem__, nodes) for field in joined[:-2]]
     return list(map(Tree, *per_node, levels, repeat(joined.surrogates)))
 

@@ -57,7 +57,7 @@ class Grower(ABC):
 
 def in_units(weights: np.ndarray, unit: np.ndarray | float) -> np.ndarray:
     """The weights over `unit`, as the one type of array for which the kernels are compiled."""
-    is_ready = np.all(unit == 1) and weights.dtype == np.float64 and weights.flags.carray
+    is_ready = np.equal(unit, 1).all() and weights.dtype == np.float64 and weights.flags.carray
     return weights if is_ready else np.divide(weights, unit, dtype=np.float64, order="C")
 
 

@@ -10,7 +10,6 @@ from treeshelf.growing.ranked_table import RankedTable, power_of_two_below
 from treeshelf.kernels.boosting.grow import POOL_STATE, Growth, grow_newton
 from treeshelf.kernels.boosting.histograms import N_STATS, Bins, HistogramPool
 from treeshelf.kernels.boosting.rows import SCALES, add_steps, describe_nodes, load_derivatives
-from treeshelf.kernels.cart.batch import Batch
 from treeshelf.kernels.dtypes import aligned_empty, new_record
 from treeshelf.kernels.split.workspace import MAX_BINS
 from treeshelf.routing import Router
@@ -86,9 +85,7 @@ class NewtonGrower(CARTGrower):
 
         sums = np.zeros(4 * self.builder.counts["n_nodes"])
         describe_nodes(weights, self.scales, work, self.builder, sums, self.leaf_of_row)
-        seeds = np.array([seed], np.int64)
-        batch = Batch(weights[None], seeds, sampler.features[None], self.drawn_keys, self.starts)
-        (tree,) = self._finish(batch)
+        (tree,) = self._finish(self.batch)
         if len(tree.levels):  # the nodes were not searched in the order of their numbers
             tree = tree._replace(levels=tree.levels[tree.levels["node"].argsort(kind="stable")])
         return tree

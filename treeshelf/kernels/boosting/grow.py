@@ -23,7 +23,7 @@ from treeshelf.kernels.boosting.search import search_node
 from treeshelf.kernels.cart.builder import TreeBuilder
 from treeshelf.kernels.cart.grow import STEPS_BETWEEN_PAUSES
 from treeshelf.kernels.cart.queue import pop, push
-from treeshelf.kernels.cart.split_node import mark_rows
+from treeshelf.kernels.cart.split_node import record_split
 from treeshelf.kernels.dtypes import Record, i64, record_type
 from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel, routine
 from treeshelf.kernels.split.categorical import Levels
@@ -193,6 +193,6 @@ def _search(growth: Growth, work: SplitWorkspace, node_id: int, depth: int) -> N
     node.feature = best.feature
     node.threshold = np.nan
     load_rows(work, rows)
-    mark_rows(columns, work, levels, builder, node_id, rows, None)
-    n_left = partition(work, rows, max(node.missing_branch, 0))
+    cut = record_split(columns, work, levels, builder, node_id, rows, None)
+    n_left = partition(work, rows, cut, max(node.missing_branch, 0))
     push(builder.queue, builder.counts, True, gain, node_id, depth, n_left)

@@ -9,10 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshelf.kernels.cart.builder import TreeBuilder
-from treeshelf.kernels.dtypes import record_type
 from treeshelf.kernels.jit import inlined
-
-STARTS = record_type(node=np.int64, level=np.int64, row=np.int64)
 
 
 class Batch(NamedTuple):
@@ -22,15 +19,30 @@ class Batch(NamedTuple):
     seeds: np.ndarray
     features: np.ndarray  # those that the tree may use
     drawn_keys: np.ndarray  # see `Columns`
-    starts: np.ndarray  # STARTS records, and one more: where the tree is in the builder's arrays
+
+    # Where the tree starts in each of the builder's arrays. One more entry ends the last tree.
+    node_start: np.ndarray
+    level_start: np.ndarray
+    row_start: np.ndarray
+
+
+def new_batch(n_trees: int, n_drawn: int, n_rows: int) -> Batch:
+    """Room for `n_trees`, whose weights, seeds and features are yet to be given."""
+    return Batch(
+        weights=np.empty((1, 0)),
+        seeds=np.empty(1, np.int64),
+        features=np.empty((1, 0), np.int64),
+        drawn_keys=np.empty((n_trees, n_drawn, n_rows), np.uint32),
+        node_start=np.zeros(n_trees + 1, np.int64),
+        level_start=np.zeros(n_trees + 1, np.int64),
+        row_start=np.zeros(n_trees + 1, np.int64),
+    )
 
 
 @inlined
-def end_tree(builder: TreeBuilder, batch: Batch) -> None:
-    """Note where the tree in hand ends, which is where any next one starts."""
-    counts = builder.counts
-    start = batch.starts[counts["tree"]]
-    end = batch.starts[counts["tree"] + 1]
-    end["node"] = start["node"] + counts["n_nodes"]
-    end["level"] = start["level"] + counts["n_levels"]
-    end["row"] = start["row"] + builder.nodes[start["node"]]["n_rows"]
+def end_tree(builder: TreeBuilder, batch: Batch, tree: int, n_nodes: int, n_levels: int) -> None:
+    """Note where the tree ends, which is where any next one starts."""
+    root = batch.node_start[tree]
+    batch.node_start[tree + 1] = root + n_nodes
+    batch.level_start[tree + 1] = batch.level_start[tree] + n_levels
+    batch.row_start[tree + 1] = batch.row_start[tree] + builder.nodes["n_rows"][root]

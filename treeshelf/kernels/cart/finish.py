@@ -40,12 +40,12 @@ def finish(
     for i in range(len(trees.levels)):
         trees.levels[i] = builder.levels[i]
     for tree in range(len(batch.seeds)):
-        start = batch.starts[tree].node
-        stop = batch.starts[tree + 1].node
+        start = batch.node_start[tree]
+        stop = batch.node_start[tree + 1]
         nodes = builder.nodes[start:stop]
         _copy_nodes(nodes, target_unit, trees, start)
         if n_classes:
-            rows = builder.rows[batch.starts[tree].row :]
+            rows = builder.rows[batch.row_start[tree] :]
             _fill_class_shares(nodes, rows, batch.weights[tree], target, trees.value[start:stop])
 
 

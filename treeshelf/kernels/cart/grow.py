@@ -62,14 +62,13 @@ def grow(
     counts = builder.counts
     while True:
         tree = counts.tree
-        start = batch.starts[tree]
         sampler.sampling.seed = batch.seeds[tree]
         rest_of_builder = TreeBuilder(
             counts,
-            builder.rows[start.row :],
-            builder.nodes[start.node :],
+            builder.rows[batch.row_start[tree] :],
+            builder.nodes[batch.node_start[tree] :],
             builder.queue,
-            builder.levels[start.level :],
+            builder.levels[batch.level_start[tree] :],
             builder.surrogates,
             builder.branch_of_level,
         )
@@ -87,7 +86,7 @@ def grow(
         )
         if not is_complete or tree == len(batch.seeds) - 1:
             return is_complete
-        end_tree(builder, batch)
+        end_tree(builder, batch, tree, counts.n_nodes, counts.n_levels)
         counts.tree += 1
         counts.n_nodes = 0
         counts.n_levels = 0

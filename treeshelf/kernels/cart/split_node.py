@@ -12,9 +12,9 @@ from treeshelf.kernels.jit import as_pointers, inlined
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.columns import Columns, locate_keys
 from treeshelf.kernels.split.many_levels import SUBSET, list_levels_of_cut
-from treeshelf.kernels.split.node import gather_keys
+from treeshelf.kernels.split.node import gather_keys, key_range
 from treeshelf.kernels.split.pair import is_pair, split_pair
-from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition
+from treeshelf.kernels.split.partition import mark_cut, mark_levels, partition, rows_beside_cut
 from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_keys
 from treeshelf.kernels.split.splitter import best_is_subset, choose_split
@@ -43,12 +43,14 @@ def split_node(
         choose_split(columns, work, levels, sampler, rows, i64(node.start), sparse)
         if not _accept_split(node, work, min_gain):
             return 0
-        mark_rows(columns, work, levels, builder, node_id, rows, sparse)
+        cut = record_split(columns, work, levels, builder, node_id, rows, sparse)
         if surrogates is not None:
+            mark_cut(work, rows, cut)
+            cut = 0
             node.missing_branch = add_surrogates(
                 columns, surrogates, builder, node_id, rows, work.keys
             )
-        n_left = partition(work, rows, max(node.missing_branch, 0))
+        n_left = partition(work, rows, cut, max(node.missing_branch, 0))
         has_listed_levels = best_is_subset(columns, work.best)
 
     if n_left and columns.n_levels[unsigned(node.feature)] and not has_listed_levels:
@@ -99,7 +101,7 @@ def _split_pair(
 
 
 @inlined
-def mark_rows(
+def record_split(
     columns: Columns,
     work: SplitWorkspace,
     levels: Levels,
@@ -107,20 +109,24 @@ def mark_rows(
     node_id: int,
     rows: np.ndarray,
     sparse: SparseColumns | None,
-) -> None:
-    """Record the best split in its node, and leave each row's branch in `work.keys`."""
+) -> int:
+    """Record the best split in its node, and load keys whose cut makes it. Return that cut."""
     best = work.best
     node = builder.nodes[unsigned(node_id)]
     if sparse is not None:
         load_sparse_keys(as_pointers(sparse), work, best.feature, rows)
-    elif best.cut == SUBSET:  # which is of codes, whatever order the tree drew
-        gather_keys(work, columns.ranks[unsigned(best.feature)])
+        has_missing = key_range(work)[2]
     else:
         keys, index = locate_keys(columns, best.feature)
-        gather_keys(work, keys[unsigned(index)])
+        if best.cut == SUBSET:  # which is of codes, whatever order the tree drew
+            keys, index = columns.ranks, best.feature
+        has_missing = gather_keys(work, keys[unsigned(index)])[1] == MISSING
+    cut = best.cut
     if best_is_subset(columns, best):
         record_levels(builder, node_id, best.feature, levels, best.n_levels)
         has_missing = mark_levels(work, levels, builder.branch_of_level)
+        cut = 0
     else:
-        has_missing, node.row_below, node.row_above = mark_cut(work, rows, best.cut)
+        node.row_below, node.row_above = rows_beside_cut(work, rows, cut)
     node.missing_branch = _missing_branch(best, has_missing)
+    return cut

@@ -49,6 +49,7 @@ class Levels(NamedTuple):
 
     present: np.ndarray  # the level's code
     stats: np.ndarray
+    flat_stats: np.ndarray  # the same memory
     best_level: np.ndarray  # `present` as it was for the best split so far
     best_branch: np.ndarray
 
@@ -63,9 +64,11 @@ class Levels(NamedTuple):
 
 def new_levels(n_levels: int, work: SplitWorkspace) -> Levels:
     n_levels = max(n_levels, MAX_LANE_LEVELS)
+    stats = np.empty((n_levels + 1, len(work.node_stats)))
     return Levels(
         present=np.empty(n_levels, np.uint32),
-        stats=np.empty((n_levels + 1, len(work.node_stats))),
+        stats=stats,
+        flat_stats=stats.ravel(),
         best_level=np.empty(n_levels, np.uint32),
         best_branch=np.empty(n_levels + 1, np.uint32),
         place=np.empty(n_levels + 1, np.uint32),

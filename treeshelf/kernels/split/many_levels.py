@@ -7,6 +7,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
+from treeshelf.kernels.lanes import LANES, Lanes, full, gather, lane_sum, load, minimum, store, where
 from treeshelf.kernels.split.categorical import Levels, collect_levels, count_levels, search_levels
 from treeshelf.kernels.split.criteria import TINY
 from treeshelf.kernels.split.histogram import build_histogram
@@ -24,12 +25,11 @@ def search_many_levels(
     work: SplitWorkspace,
     levels: Levels,
     codes: np.ndarray,
-    rows: np.ndarray,
     feature: int,
     n_levels: int,
     may_skip: bool,
 ) -> None:
-    """Try the best subset of the column `codes` at `rows`.
+    """Try the best subset of the column `codes` at the loaded node.
 
     It must beat the best split so far, which may be a cut of this column, on its held-out gain.
     With `may_skip`, it does not look for a subset that has little hope of that.
@@ -48,7 +48,7 @@ def search_many_levels(
     reset_best(work, work.best.gain)
     search_levels(work, levels, feature, n_present, 0)
     if work.best.feature == feature:
-        work.best.gain *= _held_out_share(work, levels, codes, rows)
+        work.best.gain *= _held_out_share(work, levels, codes)
         work.best.cut = SUBSET
     if work.best.gain <= max(levels.rival.gain, 0.0) + work.node.tolerance:
         _restore_best(work, levels)
@@ -174,9 +174,7 @@ def _copy_split(source: Record, copy: Record) -> None:
 
 
 @inlined
-def _held_out_share(
-    work: SplitWorkspace, levels: Levels, codes: np.ndarray, rows: np.ndarray
-) -> float:
+def _held_out_share(work: SplitWorkspace, levels: Levels, codes: np.ndarray) -> float:
     """The share of the best split's fall in squared error that remains when rows are left out."""
     n_outputs = 1 if work.node.is_scalar else work.node.n_stats - SUMS
     _sum_sides(work, levels)
@@ -190,16 +188,16 @@ def _held_out_share(
 
     least_pull = LEFT_OUT * fall / (levels.sides[0, WEIGHT] + levels.sides[1, WEIGHT])
     no_level = _no_level(levels)
-    held_out_fall = 0.0
-    for i in range(len(rows)):
-        j = i64(levels.place[unsigned(min(i64(codes[rows[i]]), no_level))])
-        if not work.settings.learns_missing and j == no_level:
-            continue
-        if n_outputs == 1:  # the same call, but compiled without its loop
-            held_out_fall += _row_fall(work, levels, i, j, 1, least_pull)
-        else:
-            held_out_fall += _row_fall(work, levels, i, j, n_outputs, least_pull)
-    return min(max(held_out_fall / fall, 0.0), 1.0)
+    places = work.keys
+    for start in range(0, work.node.n_rows, LANES):
+        store(places, start, minimum(gather(codes, work.rows, start), no_level))
+        store(places, start, gather(levels.place, places, start))
+    held_out_falls = full(0.0)
+    for start in range(0, work.node.n_rows, LANES):
+        falls = _row_falls(work, levels, start, n_outputs, least_pull)
+        last_counted = no_level if work.settings.learns_missing else no_level - 1
+        held_out_falls += where(load(places, start) <= last_counted, falls, 0)
+    return min(max(lane_sum(held_out_falls) / fall, 0.0), 1.0)
 
 
 @inlined
@@ -248,36 +246,37 @@ def _target_sum(work: SplitWorkspace, stats: np.ndarray, group: int, k: int) -> 
 
 
 @inlined
-def _row_fall(
-    work: SplitWorkspace, levels: Levels, i: int, j: int, n_outputs: int, least_pull: float
-) -> float:
-    """The fall in row i's squared error, when the other rows choose its side and predict it.
+def _row_falls(
+    work: SplitWorkspace, levels: Levels, start: int, n_outputs: int, least_pull: float
+) -> Lanes:
+    """The fall in each of eight rows' squared error, when the others choose its side and predict it.
 
-    Its level is the j-th.
+    `work.keys` holds the places of their levels.
     """
-    level = unsigned(j)
-    side = unsigned(i64(levels.best_branch[level]))
-    other_side = unsigned(1 - i64(side))
-    weight = work.weight[i]
-    rest_of_side = levels.sides[side, WEIGHT] - weight
-    rest_of_level = levels.stats[level, WEIGHT] - weight
+    sides = levels.sides
+    stats_start = work.short_keys  # free, since nothing is being sorted
+    store(stats_start, 0, load(work.keys, start) * levels.stats.shape[1])
+    is_left = gather(levels.best_branch, work.keys, start) == 0
+    weight = load(work.weight, start)
+    rest_of_side = where(is_left, sides[0, WEIGHT], sides[1, WEIGHT]) - weight
+    rest_of_level = gather(levels.flat_stats[WEIGHT:], stats_start, 0) - weight
     per_weight = 1 / rest_of_side
+    labels = load(work.label, start) * i64(n_outputs > 1)
 
-    fall_if_it_stays = 0.0
-    fall_if_it_moves = 0.0
-    pull = 0.0  # how much nearer the rest of its level is to the other side, times its weight
+    fall_if_it_stays = full(0.0)
+    fall_if_it_moves = full(0.0)
+    pull = full(0.0)  # how much nearer the rest of its level is to the other side, times its weight
     for k in range(n_outputs):
-        amount = work.amount[i] if n_outputs == 1 or work.label[i] == k else 0.0
-        deviation = amount - weight * work.running[k]
-        own = (levels.sides[side, unsigned(SUMS + k)] - deviation) * per_weight
-        other = levels.side_means[other_side, k]
+        deviation = where(labels == k, load(work.amount, start), 0) - weight * work.running[k]
+        own = (where(is_left, sides[0, SUMS + k], sides[1, SUMS + k]) - deviation) * per_weight
+        other = where(is_left, levels.side_means[1, k], levels.side_means[0, k])
         fall_if_it_stays += own * (2 * deviation - weight * own)
         fall_if_it_moves += other * (2 * deviation - weight * other)
-        level_sum = levels.stats[level, unsigned(SUMS + k)] - deviation
+        level_sum = gather(levels.flat_stats[SUMS + k :], stats_start, 0) - deviation
         pull += (other - own) * (2 * level_sum - (own + other) * rest_of_level)
     moves = (rest_of_level > LEFT_OUT * weight) & (pull > least_pull * rest_of_level)
-    fall = fall_if_it_moves if moves else fall_if_it_stays
-    return fall if rest_of_side > LEFT_OUT * weight else 0.0  # without this row there is no split
+    fall = where(moves, fall_if_it_moves, fall_if_it_stays)
+    return where(rest_of_side > LEFT_OUT * weight, fall, 0)  # without this row there is no split
 
 
 @inlined

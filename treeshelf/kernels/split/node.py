@@ -202,8 +202,8 @@ def load_keys(work: SplitWorkspace, ranks: np.ndarray, feature: int, rows: np.nd
     n_in_lanes = len(rows) & -LANES
     for start in range(0, n_in_lanes, LANES):
         store(work.keys, start, gather(column, rows, start))
-    for i in range(unsigned(n_in_lanes), unsigned(len(rows))):
-        work.keys[i] = column[rows[i]]
+    for i in range(n_in_lanes, padded(len(rows))):
+        work.keys[unsigned(i)] = column[rows[unsigned(min(i, len(rows) - 1))]]
 
 
 @inlined

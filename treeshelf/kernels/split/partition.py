@@ -25,7 +25,7 @@ from treeshelf.kernels.lanes import (
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
 
-UNDECIDED = 2  # in place of a branch, for a row that lacks the feature
+UNDECIDED = MISSING  # in place of a branch, for a row that lacks the feature
 
 
 @inlined
@@ -50,46 +50,54 @@ def mark_levels(work: SplitWorkspace, levels: Levels, branch_of_level: np.ndarra
 
 @inlined
 def mark_cut(work: SplitWorkspace, rows: np.ndarray, cut: int) -> tuple[bool, int, int]:
-    """As `mark_levels`, but also return the rows just below and just above the cut."""
-    below = full(-1)  # each lane's nearest keys so far, and where they are
-    above = full(MISSING)
-    place_below = full(0)
-    place_above = full(0)
-    greatest = full(0)
-    for start in range(0, len(rows), LANES):
-        places = count_from(start)
-        is_row = places < len(rows)
-        keys = load(work.keys, start)
-        is_nearer = is_row & (keys <= cut) & (keys > below)
-        below = where(is_nearer, keys, below)
-        place_below = where(is_nearer, places, place_below)
-        is_nearer = is_row & (keys > cut) & (keys <= above)
-        above = where(is_nearer, keys, above)
-        place_above = where(is_nearer, places, place_above)
-        greatest = maximum(greatest, where(is_row, keys, 0))
-        store(work.keys, start, where(keys == MISSING, UNDECIDED, where(keys > cut, 1, 0)))
-    row_below = rows[unsigned(lane_max(where(below == lane_max(below), place_below, 0)))]
-    row_above = rows[unsigned(lane_max(where(above == lane_min(above), place_above, 0)))]
-    return lane_max(greatest) == MISSING, i64(row_below), i64(row_above)
+    """Mark the rows by a cut, and return the rows just below and just above it."""
+    row_below, row_above = rows_beside_cut(work, rows, cut)
+    for i in range(len(rows)):
+        work.keys[i] = UNDECIDED if work.keys[i] == MISSING else i64(work.keys[i] > cut)
+    return False, row_below, row_above
 
 
 @inlined
-def partition(work: SplitWorkspace, rows: np.ndarray, missing_branch: int) -> int:
-    """Move the loaded rows marked 0 to the front, keeping their order. Return their number."""
-    reordered = work.bin_offset  # free once the search is over
+def rows_beside_cut(work: SplitWorkspace, rows: np.ndarray, cut: int) -> tuple[int, int]:
+    """The rows whose loaded keys are just below and just above the cut."""
+    # Measured from just past the cut, and wrapping round, the key above it is the nearest,
+    # and the key below it the furthest.
+    nearest = full(MISSING)
+    furthest = full(-1)
+    above = full(0)
+    below = full(0)
+    for start in range(0, len(rows), LANES):
+        places = count_from(start)
+        distance = (load(work.keys, start) - (cut + 1)) & MISSING
+        above = where(distance < nearest, places, above)
+        below = where(distance > furthest, places, below)
+        nearest = minimum(nearest, distance)
+        furthest = maximum(furthest, distance)
+    place_below = lane_min(where(furthest == lane_max(furthest), below, MISSING))
+    place_above = lane_min(where(nearest == lane_min(nearest), above, MISSING))
+    return i64(rows[unsigned(place_below)]), i64(rows[unsigned(place_above)])
+
+
+@inlined
+def partition(work: SplitWorkspace, rows: np.ndarray, cut: int, missing_branch: int) -> int:
+    """Move the loaded rows that go left to the front, keeping their order. Return their number."""
+    right_rows = work.bin_offset  # free once the search is over
+    left_key = MISSING if missing_branch == 0 else -1
     n_left = 0
-    n_placed = 0
-    for branch in range(2):
-        n_left = n_placed  # on the second round, the left rows are all placed
-        for start in range(0, len(rows), LANES):
-            marks = load(work.keys, start)
-            branches = where(marks == UNDECIDED, missing_branch, marks)
-            is_wanted = (branches == branch) & (count_from(start) < len(rows))
-            n_placed = append(reordered, n_placed, load(work.rows, start), is_wanted)
+    n_right = 0
+    for start in range(0, len(rows), LANES):
+        keys = load(work.keys, start)
+        keys = where(keys == left_key, 0, keys)
+        keys = where(count_from(start) < len(rows), keys, MISSING)
+        moving = load(work.rows, start)
+        n_left = append(work.rows, n_left, moving, keys <= cut)
+        n_right = append(right_rows, n_right, moving, keys > cut)
+    for start in range(0, len(rows) - n_left, LANES):
+        store(work.rows, n_left + start, load(right_rows, start))
     last_start = padded(len(rows)) - LANES
     for start in range(0, last_start, LANES):
-        store(rows, start, load(reordered, start))
+        store(rows, start, load(work.rows, start))
     for lane in range(LANES):  # always eight steps, so that there is no end to guess
         i = unsigned(min(last_start + lane, len(rows) - 1))
-        rows[i] = reordered[i]
+        rows[i] = work.rows[i]
     return n_left

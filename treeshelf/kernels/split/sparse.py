@@ -11,6 +11,7 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
 from treeshelf.kernels.jit import as_pointers, inlined, kernel, routine
+from treeshelf.kernels.lanes import padded
 from treeshelf.kernels.split.numeric import search_cuts
 from treeshelf.kernels.split.sweep import count_cuts, start_sweep, sweep_bins
 from treeshelf.kernels.split.workspace import COUNT, MAX_BINS, MISSING, SUMS, WEIGHT, SplitWorkspace
@@ -103,6 +104,15 @@ def load_sparse_keys(
     """Load every row's key, from the column or from the rows, whichever is quicker."""
     for i in range(len(rows)):
         work.keys[i] = sparse.zero_key[feature]
+    _load_entries(sparse, work, feature, rows)
+    for i in range(len(rows), padded(len(rows))):
+        work.keys[i] = work.keys[i - 1]
+
+
+@inlined
+def _load_entries(
+    sparse: SparseColumns, work: SplitWorkspace, feature: int, rows: np.ndarray
+) -> None:
     if _count_entries(sparse, feature) < SEARCH_COST * len(rows):
         for entry in range(sparse.column_start[feature], sparse.column_start[feature + 1]):
             i = _position_in(sparse, rows, sparse.column_rows[entry])

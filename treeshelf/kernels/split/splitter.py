@@ -106,7 +106,7 @@ def _search_dense(
         codes = columns.ranks[unsigned(feature)]
         n_levels = columns.n_levels[unsigned(feature)]
         has_drawn_order = columns.drawn_index[unsigned(feature)] >= 0
-        search_many_levels(work, levels, codes, rows, feature, n_levels, has_drawn_order)
+        search_many_levels(work, levels, codes, feature, n_levels, has_drawn_order)
     return varies
 
 

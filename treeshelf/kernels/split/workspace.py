@@ -104,6 +104,7 @@ class SplitWorkspace(NamedTuple):
     gains: np.ndarray  # of the cuts in hand
     upper_bounds: np.ndarray  # by bin: no cut inside it gains more
 
+    fk: np.ndarray
     packed_keys: np.ndarray
     sort_buffer: np.ndarray
     short_keys: np.ndarray  # these two serve the sorting of a few rows
@@ -124,7 +125,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         settings=settings,
         node=new_record(NODE_SUMMARY),
         best=new_record(BEST_SPLIT),
-        rows=np.empty(padded(n_rows), np.uint32),
+        rows=np.empty(n_rows + LANES, np.uint32),
         keys=np.empty(padded(n_rows), np.uint32),
         weight=aligned_empty(padded(n_rows)),
         amount=aligned_empty(padded(n_rows)),
@@ -138,6 +139,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         histogram=aligned_empty(padded(n_bins * n_stats)),
         gains=aligned_empty(n_cuts),
         upper_bounds=np.empty(n_bins),
+        fk=aligned_empty(n_rows+64),
         packed_keys=np.empty(n_cuts, np.int64),
         sort_buffer=np.empty(n_cuts + SORT_PADDING, np.int64),
         short_keys=np.empty(FEW_ROWS + SHORT_BLOCK, np.int32),

@@ -9,12 +9,14 @@ from treeshelf.kernels.jit import inlined
 from treeshelf.kernels.lanes import (
     LANES,
     Lanes,
+    any_lane,
     count_from,
     full,
     lane_max,
     lane_min,
     load,
     maximum,
+    minimum,
     padded,
     store,
     where,
@@ -31,7 +33,7 @@ from treeshelf.kernels.split.node import update_best
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
 from treeshelf.kernels.split.workspace import COUNT, GINI, MISSING, NO_GAIN, SUMS, WEIGHT, SplitWorkspace
 
-MAX_STEPS = 160  # of eight lanes; a sweep is quicker than more
+MAX_STEPS = 128  # of eight lanes; a sweep is quicker than more
 
 
 @inlined
@@ -54,8 +56,7 @@ def search_in_lanes(
     work.total[WEIGHT] = work.node_stats[WEIGHT]
     stop = min(high, n_keys)
     for missing_left in range(2):
-        gain, cut = _best_cut(work, groups, low + missing_left, stop)
-        update_best(work, gain, feature, cut - missing_left, missing_left)
+        _try_cuts(work, groups, feature, low + missing_left, stop, missing_left)
         if missing_left or high != MISSING:
             break
         stop = _put_missing_first(groups)
@@ -73,23 +74,29 @@ def _put_missing_first(groups: Groups) -> int:
 
 
 @inlined
-def _best_cut(work: SplitWorkspace, groups: Groups, low: int, stop: int) -> tuple[float, int]:
-    """The greatest gain of the cuts from `low` up to `stop`, and the lowest cut that has it."""
-    tolerance = work.node.tolerance
+def _try_cuts(
+    work: SplitWorkspace, groups: Groups, feature: int, low: int, stop: int, missing_left: int
+) -> None:
+    """Try the cuts from `low` up to `stop`."""
     # Cut after each key in that range or, if the groups are fewer, after each group's key.
     is_narrow = stop - low <= groups.n
     n_cuts = stop - low if is_narrow else groups.n
-    best_gains = full(NO_GAIN)
-    best_cuts = full(MISSING)
+    greatest = full(NO_GAIN)
     for start in range(0, n_cuts, LANES):
         cuts = count_from(low + start) if is_narrow else load(groups.keys, start)
         gains = _score_cuts(work, groups, cuts, low, n_cuts)
         gains = where((cuts >= low) & (cuts < stop), gains, NO_GAIN)
-        is_better = gains > best_gains + where(cuts < best_cuts, -tolerance, tolerance)
-        best_gains = where(is_better, gains, best_gains)
-        best_cuts = where(is_better, cuts, best_cuts)
-    gain = lane_max(best_gains)
-    return gain, lane_min(where(best_gains >= gain - tolerance, best_cuts, MISSING))
+        store(work.gains, start, gains)
+        store(work.short_keys, start, cuts)
+        greatest = maximum(greatest, gains)
+    if not any_lane(greatest > work.best.gain + (1 - 2 * missing_left) * work.node.tolerance):
+        return
+    gain = lane_max(greatest)
+    lowest = full(MISSING)
+    for start in range(0, n_cuts, LANES):
+        is_best = load(work.gains, start) >= gain - work.node.tolerance
+        lowest = minimum(lowest, where(is_best, load(work.short_keys, start), MISSING))
+    update_best(work, gain, feature, lane_min(lowest) - missing_left, missing_left)
 
 
 @inlined
@@ -99,7 +106,7 @@ def _score_cuts(work: SplitWorkspace, groups: Groups, cuts: Lanes, low: int, n_c
         if has_few_cuts(groups, n_cuts):
             weight, amount = sum_few_cuts(groups, low, n_cuts, False)
         else:
-            weight, amount = sum_left_sides(groups, cuts, False)
+            weight, amount = sum_left_sides(work.fk, groups, cuts, False)
         excess = amount - weight * (work.node_stats[SUMS] / total)
         square = excess * excess
     else:

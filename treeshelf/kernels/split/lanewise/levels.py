@@ -72,7 +72,7 @@ def _sum_levels(work: SplitWorkspace, groups: Groups, low: int, stop: int) -> in
         if has_few_cuts(rows, groups.n - start):
             weight, amount = sum_few_cuts(rows, low + start, groups.n - start, True)
         else:
-            weight, amount = sum_left_sides(rows, codes, True)
+            weight, amount = sum_left_sides(work.fk, rows, codes, True)
         store(groups.weight, start, weight)
         store(groups.amount, start, amount)
         n_present += popcount(lane_bits((weight > 0) & (codes < stop)))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshelf.kernels.jit import inlined
-from treeshelf.kernels.lanes import LANES, Lanes, count_from, full, lane_sum, load, where
+from treeshelf.kernels.lanes import LANES, Lanes, count_from, full, lane_sum, load, store, where
 
-FEW_CUTS = 5  # with more, a pass for each is slower than one pass for all
+FEW_CUTS = 7  # with more, a pass for each is slower than one pass for all
 MIN_ROWS_FOR_A_PASS = 10
 
 
@@ -25,12 +25,15 @@ class Groups(NamedTuple):
 
 
 @inlined
-def sum_left_sides(groups: Groups, cuts: Lanes, only_equal: bool) -> tuple[Lanes, Lanes]:
+def sum_left_sides(fk, groups: Groups, icuts: Lanes, only_equal: bool) -> tuple[Lanes, Lanes]:
     """The weight and the amount on the left of each cut, or only of the key that equals it."""
     weight = full(0.0)
     amount = full(0.0)
+    cuts = icuts * 1.0
+    for start in range(0, groups.n, LANES):
+        store(fk, start, load(groups.keys, start))
     for i in range(groups.n):
-        is_in = groups.keys[i] == cuts if only_equal else groups.keys[i] <= cuts
+        is_in = fk[i] == cuts if only_equal else fk[i] <= cuts
         weight += where(is_in, groups.weight[i], 0)
         amount += where(is_in, groups.amount[i], 0)
     return weight, amount
