@@ -103,7 +103,7 @@ class Tree(NamedTuple):
     def read_only(self) -> Self:
         """Lock the arrays, and return the tree. The kernels trust them, and check no index."""
         for array in self:
-            array.setflags(False)  # that is `write`; naming it would double the time
+            array.setflags(write=False)
         return self
 
     @property

@@ -257,7 +257,7 @@ def test_small_nodes_draw_the_same_features_as_the_general_search(monkeypatch, s
     table = random_table(np.random.default_rng(seed), 150, criterion)
     options = {"criterion": criterion, "max_features": 2, "draws_level_orders": True}
     tree = grow(table, seed, **options)
-    monkeypatch.setattr(CARTGrower, "_allows_small_search", lambda _: False)
+    monkeypatch.setattr(CARTGrower, "_may_use_lanes", lambda _: False)
     expected = grow(table, seed, **options)
     assert [part.tobytes() for part in tree] == [part.tobytes() for part in expected]
 

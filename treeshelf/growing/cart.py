@@ -18,7 +18,9 @@ from treeshelf.kernels.cart.finish import finish, place_thresholds
 from treeshelf.kernels.cart.grow import LIMITS, grow
 from treeshelf.kernels.cart.queue import QUEUED_NODE
 from treeshelf.kernels.cart.surrogates import SURROGATE_SPLIT, new_surrogate_search
+from treeshelf.kernels.cart.tiny.workspace import MAX_TINY_ROWS, new_tiny_nodes
 from treeshelf.kernels.dtypes import new_record
+from treeshelf.kernels.lanes import LANES
 from treeshelf.kernels.level_order import draw_level_orders
 from treeshelf.kernels.split.categorical import new_levels
 from treeshelf.kernels.split.columns import Columns
@@ -76,16 +78,19 @@ class CARTGrower(Grower):
             )
         self.sampling = new_record(SAMPLING)
         self.constant_in = np.zeros((n_features, 2), np.int64)
-        self.sampler = FeatureSampler(self.sampling, np.arange(n_features), self.constant_in)
+        self.sampler = FeatureSampler(
+            self.sampling, np.arange(n_features), np.arange(n_features), self.constant_in
+        )
         self.limits = new_record(LIMITS)
-        spare_records = 2 * int(columns.n_levels.sum() + n_features)
+        spare_records = 2 * int(columns.n_levels.sum() + n_features) + LANES * MAX_TINY_ROWS
         self.limits.spare_records = spare_records
         self._apply_params()
+        self.tiny = new_tiny_nodes(n_features if self.limits.max_tiny_rows else 0)
         self.max_copied_rows = local_copy.max_copied_rows(columns.ranks, self.sampling.max_features)
         if params.max_leaf_nodes or self.surrogates:  # a subtree must grow in one go, on its keys
             self.max_copied_rows = 0
         self.batch_size = min(n_trees, self._largest_batch())
-        n_drawn = np.count_nonzero(columns.drawn_index >= 0)
+        n_drawn = int(np.count_nonzero(columns.drawn_index >= 0))
         self.batch = new_batch(self.batch_size, n_drawn, columns.ranks.shape[1])
         self.builder = TreeBuilder(
             counts=new_record(COUNTS),
@@ -113,7 +118,6 @@ class CARTGrower(Grower):
         settings.min_leaf_rows = min(params.min_samples_leaf, MAX_ROWS)
         settings.learns_missing = self.surrogates is None
         settings.uses_lanes = self._may_use_lanes()
-        settings.splits_pairs = settings.uses_lanes and self.columns.min_subset_rows.min() > 2
         settings.is_monotonic = params.directions is not None
         settings.one_vs_rest = params.one_vs_rest
         settings.max_exhaustive_levels = params.max_exhaustive_levels
@@ -129,6 +133,17 @@ class CARTGrower(Grower):
         limits.max_leaves = min(params.max_leaf_nodes or 0, MAX_ROWS)
         limits.min_decrease = params.min_impurity_decrease / self.table.target_unit**2
         limits.min_leaf_share = params.min_weight_fraction_leaf
+        limits.max_tiny_rows = MAX_TINY_ROWS if self._may_queue_tiny_nodes() else 0
+
+    def _may_queue_tiny_nodes(self) -> bool:
+        """That search serves a tree in which every tiny node splits if it can."""
+        limits = self.limits
+        has_limits = limits.min_split_rows > 2 or limits.max_leaves or limits.min_leaf_share
+        needs_gain = limits.min_decrease or self.params.min_split_impurity
+        tries_subsets = self.columns.min_subset_rows.min() <= MAX_TINY_ROWS
+        if has_limits or needs_gain or tries_subsets or self.sparse:
+            return False
+        return self._may_use_lanes() and self.params.criterion in ("gini", "squared_error")
 
     def _may_use_lanes(self) -> bool:
         """That search tries every cut of one order of the keys, and nothing else."""
@@ -215,6 +230,7 @@ class CARTGrower(Grower):
             self.levels,
             self.sampler,
             self.builder,
+            self.tiny,
             self.surrogates,
             self.sparse,
         ):
@@ -250,7 +266,8 @@ class CARTGrower(Grower):
         levels = empty(level_starts[-1], LEVEL)
         surrogates = np.empty(n_surrogates, SURROGATE)
         joined = Tree.blank(n_nodes, max(table.n_classes, 1), levels, surrogates, empty)
-        finish(builder, batch, table.target, table.target_unit, table.n_classes, joined)
+        renumbers = bool(self.limits["max_tiny_rows"])
+        finish(builder, batch, table.target, table.target_unit, table.n_classes, renumbers, joined)
         if n_surrogates:
             self._fill_surrogates(surrogates)
             levels[:] = levels[np.lexsort((levels["feature"], levels["node"]))]

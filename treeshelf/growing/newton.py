@@ -47,6 +47,7 @@ class NewtonGrower(CARTGrower):
         gradient_unit = power_of_two_below(np.abs(gradients).max() or 1.0)
         table = replace(table, target_unit=gradient_unit / hessian_unit, n_classes=0)
         super().__init__(table, params)
+        self.limits["max_tiny_rows"] = 0  # so that the nodes keep their numbers
         self.scales = new_record(SCALES)
         self.scales["gradient"] = 1 / gradient_unit
         self.scales["hessian"] = 1 / hessian_unit
@@ -85,10 +86,7 @@ class NewtonGrower(CARTGrower):
 
         sums = np.zeros(4 * self.builder.counts["n_nodes"])
         describe_nodes(weights, self.scales, work, self.builder, sums, self.leaf_of_row)
-        (tree,) = self._finish(self.batch)
-        if len(tree.levels):  # the nodes were not searched in the order of their numbers
-            tree = tree._replace(levels=tree.levels[tree.levels["node"].argsort(kind="stable")])
-        return tree
+        return self._finish(self.batch)[0]
 
     def add_to_scores(self, tree: Tree, scores: np.ndarray) -> None:
         """Add the last tree grown, whose values may have been changed, to its rows' scores."""

@@ -216,6 +216,10 @@ def _has_lanes(*kinds: Any) -> bool:
     return any(isinstance(kind, LanesType) for kind in kinds)
 
 
+def _lanes_or_number_for(a: Any, b: Any) -> Any:
+    return _lanes_for(a, b) if _has_lanes(a, b) else _number_for(a, b)
+
+
 def define(function: Any, write: Callable[[Call], Any], typer: Function) -> None:
     """`typer` gives a call's type from its arguments' types, and `write` its instructions."""
     type_callable(function)(lambda _: typer)
@@ -227,7 +231,7 @@ def _define_operator(function: Any, step: Function, result: LanesType | None = N
         return (result or _lanes_for(a, b)) if _has_lanes(a, b) else None
 
     type_callable(function)(lambda _: typer)
-    for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+    for pair in (LanesType, types.Any), (types.Number, LanesType), (types.Boolean, LanesType):
         lower_builtin(function, *pair)(lambda *parts: _lane_by_lane(step, Call(*parts)))
 
 
@@ -244,8 +248,7 @@ def define_lanes() -> None:
     define(lanes.any_lane, _any_lane, lambda condition: types.boolean)
 
     for function, step in (lanes.maximum, _greater), (lanes.minimum, _lesser):
-        write = partial(_lane_by_lane, step)
-        define(function, write, lambda a, b: (_lanes_for if _has_lanes(a, b) else _number_for)(a, b))
+        define(function, partial(_lane_by_lane, step), _lanes_or_number_for)
     reductions = {lanes.lane_sum: _add, lanes.lane_max: _greater, lanes.lane_min: _lesser}
     for reduction, step in reductions.items():
         define(reduction, partial(_across_lanes, step), lambda values: _number_for(values))

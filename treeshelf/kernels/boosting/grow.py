@@ -190,8 +190,6 @@ def _search(growth: Growth, work: SplitWorkspace, node_id: int, depth: int) -> N
     if best.feature < 0:
         return
 
-    node.feature = best.feature
-    node.threshold = np.nan
     load_rows(work, rows)
     cut = record_split(columns, work, levels, builder, node_id, rows, None)
     n_left = partition(work, rows, cut, max(node.missing_branch, 0))

@@ -10,6 +10,7 @@ import numpy as np
 
 from treeshelf.kernels.cart.builder import TreeBuilder
 from treeshelf.kernels.jit import inlined
+from treeshelf.kernels.split.columns import Columns
 
 
 class Batch(NamedTuple):
@@ -37,6 +38,12 @@ def new_batch(n_trees: int, n_drawn: int, n_rows: int) -> Batch:
         level_start=np.zeros(n_trees + 1, np.int64),
         row_start=np.zeros(n_trees + 1, np.int64),
     )
+
+
+@inlined
+def columns_of(batch: Batch, tree: int, columns: Columns) -> Columns:
+    """The table, with the orders of levels that this tree drew. Those are its last field."""
+    return Columns(*columns[:-1], batch.drawn_keys[tree])
 
 
 @inlined

@@ -8,6 +8,7 @@ import numpy as np
 from treeshelf.kernels.dtypes import Record, record_type, unsigned
 from treeshelf.kernels.jit import inlined, kernel
 from treeshelf.kernels.split.categorical import Levels
+from treeshelf.tree import LEAF
 
 HEAVIER = -2  # the `missing_branch` of a node that met no missing value
 
@@ -43,6 +44,30 @@ class TreeBuilder(NamedTuple):
     levels: np.ndarray  # LEVEL records
     surrogates: np.ndarray
     branch_of_level: np.ndarray  # UNDECIDED between uses; one more place, for MISSING
+
+
+@inlined
+def make_leaf(node: Record, is_mixed: bool, weight: float, mean_target: float, cost: float) -> None:
+    """Describe a new node, which is a leaf until it is given children."""
+    node.first_child = LEAF
+    node.is_mixed = is_mixed
+    node.row_below = 0  # these two always name a real row, so that they can be renumbered
+    node.row_above = 0
+    node.weight = weight
+    node.mean_target = mean_target
+    node.impurity = max(cost, 0.0) / weight
+
+
+@inlined
+def add_children(builder: TreeBuilder, parent: Record, n_left: int) -> None:
+    parent.first_child = builder.counts.n_nodes
+    builder.counts.n_nodes += 2
+    left = builder.nodes[unsigned(parent.first_child)]
+    left.start = parent.start
+    left.n_rows = n_left
+    right = builder.nodes[unsigned(parent.first_child + 1)]
+    right.start = parent.start + n_left
+    right.n_rows = parent.n_rows - n_left
 
 
 @inlined

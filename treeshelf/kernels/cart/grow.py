@@ -4,24 +4,29 @@ Each new node is examined at once: its best split is found, its rows are partiti
 joins a queue. Taking a node from the queue makes its children. With no limit on the leaves the
 newest node goes first, so the tree grows depth first and the rows in hand stay in the
 processor's cache. With a limit it grows best first: the greatest gain goes first.
+
+Tiny nodes may join queues of their own instead, to be split eight at a time (see `tiny`).
 """
 
 import numpy as np
 
-from treeshelf.kernels.cart.batch import Batch, end_tree
-from treeshelf.kernels.cart.builder import TreeBuilder
+from treeshelf.kernels.cart.batch import Batch, columns_of, end_tree
+from treeshelf.kernels.cart.builder import TreeBuilder, add_children, make_leaf
 from treeshelf.kernels.cart.queue import pop, push
 from treeshelf.kernels.cart.split_node import split_node
 from treeshelf.kernels.cart.surrogates import SurrogateSearch
+from treeshelf.kernels.cart.tiny.queues import NO_QUEUE, enqueue, next_queue
+from treeshelf.kernels.cart.tiny.split import split_tiny_nodes
+from treeshelf.kernels.cart.tiny.workspace import MAX_TINY_ROWS, TinyNodes
 from treeshelf.kernels.dtypes import Record, record_type, unsigned
 from treeshelf.kernels.jit import as_pointers, costs, inlined, nonallocating_kernel
+from treeshelf.kernels.lanes import LANES
 from treeshelf.kernels.split.categorical import Levels
 from treeshelf.kernels.split.columns import Columns, steps_to_grow
 from treeshelf.kernels.split.node import load_node
 from treeshelf.kernels.split.sampling import FeatureSampler
 from treeshelf.kernels.split.sparse import SparseColumns
-from treeshelf.kernels.split.workspace import WEIGHT, SplitWorkspace
-from treeshelf.tree import LEAF
+from treeshelf.kernels.split.workspace import SQUARED_ERROR, WEIGHT, SplitWorkspace
 
 STEPS_BETWEEN_PAUSES = 20_000_000  # rows × features: a fraction of a second
 
@@ -32,12 +37,13 @@ LIMITS = record_type(
     min_decrease=np.float64,  # of impurity, for the tree as a whole
     min_split_cost=np.float64,  # a node's weight times its impurity
     min_leaf_share=np.float64,  # of the root's weight
+    max_tiny_rows=np.int64,  # nodes up to this size go eight at a time; 0 if none may
     is_subtree=np.bool_,  # of a larger tree: `TreeBuilder.rows` and `tree_weight` are given
     tree_weight=np.float64,
     n_left_queued=np.int64,  # stop when only this many nodes are in the queue
     min_copied_rows=np.int64,  # or when the next has a size in this range (see growing/local_copy)
     max_copied_rows=np.int64,
-    spare_records=np.int64,  # the most level or surrogate records that two new nodes can add
+    spare_records=np.int64,  # the most level or surrogate records that one step can add
 )
 
 
@@ -52,6 +58,7 @@ def grow(
     levels: Levels,
     sampler: FeatureSampler,
     builder: TreeBuilder,
+    tiny: TinyNodes,
     surrogates: SurrogateSearch | None,
     sparse: SparseColumns | None,
 ) -> bool:
@@ -62,7 +69,8 @@ def grow(
     counts = builder.counts
     while True:
         tree = counts.tree
-        sampler.sampling.seed = batch.seeds[tree]
+        sampler.sampling.tree_seed = batch.seeds[tree]
+        features = batch.features[tree]
         rest_of_builder = TreeBuilder(
             counts,
             builder.rows[batch.row_start[tree] :],
@@ -73,14 +81,15 @@ def grow(
             builder.branch_of_level,
         )
         is_complete = _grow_tree(
-            Columns(*columns[:-1], batch.drawn_keys[tree]),
+            columns_of(batch, tree, columns),
             batch.weights[tree],
             target,
             limits,
             as_pointers(workspace),
             levels,
-            FeatureSampler(sampler.sampling, batch.features[tree], sampler.constant_in),
+            FeatureSampler(sampler.sampling, features, sampler.order, sampler.constant_in),
             rest_of_builder,
+            as_pointers(tiny),
             surrogates,
             sparse,
         )
@@ -102,6 +111,7 @@ def _grow_tree(
     levels: Levels,
     sampler: FeatureSampler,
     builder: TreeBuilder,
+    tiny: TinyNodes,
     surrogates: SurrogateSearch | None,
     sparse: SparseColumns | None,
 ) -> bool:
@@ -112,24 +122,45 @@ def _grow_tree(
     while steps < STEPS_BETWEEN_PAUSES and _has_room(builder, limits.spare_records):
         first_new = counts.n_nodes
         n_leaves = (counts.n_nodes + 1) // 2
+        is_done = first_new > 0 and (n_leaves == limits.max_leaves or _should_stop(builder, limits))
+        # Numba drops a branch whose first test is of an argument against None.
+        if surrogates is None and sparse is None and limits.max_tiny_rows:
+            queue = next_queue(tiny, is_done)
+            if queue != NO_QUEUE:
+                split_tiny_nodes(
+                    columns, weights, target, work, levels, sampler, builder, tiny, queue
+                )
+                steps += LANES * MAX_TINY_ROWS * max_features
+                continue
+        if is_done:
+            return True
         depth = 0
         if first_new == 0:
             n_rows = len(builder.rows) if limits.is_subtree else _list_rows(builder, weights)
             _make_root(builder, sampler, n_rows)
-        elif n_leaves == limits.max_leaves or _should_stop(builder, limits):
-            return True
         else:
-            depth = _make_children(builder, is_best_first)
+            parent_id, parent_depth, n_left = pop(builder.queue, counts, is_best_first)
+            add_children(builder, builder.nodes[unsigned(parent_id)], n_left)
+            depth = parent_depth + 1
 
         for node_id in range(first_new, counts.n_nodes):
             node = builder.nodes[unsigned(node_id)]
+            # The limit on depth cannot stop a tiny node's subtree.
+            is_tiny = node.n_rows <= min(limits.max_tiny_rows, limits.max_depth - depth)
+            if is_tiny and work.settings.criterion == SQUARED_ERROR:
+                enqueue(tiny, node_id, node.n_rows)
+                continue
             rows = builder.rows[node.start : node.start + node.n_rows]
             is_mixed = load_node(work, rows, weights, target)
-            _make_leaf(node, work, is_mixed)
+            weight = work.node_stats[WEIGHT]
+            make_leaf(node, is_mixed, weight, work.node.mean_target, work.node.cost)
             if depth == 0 and not limits.is_subtree:
                 limits.tree_weight = node.weight
                 work.settings.min_leaf_weight = limits.min_leaf_share * node.weight
             if not (is_mixed and _may_split(work, limits, depth)):
+                continue
+            if is_tiny and work.node.is_scalar:  # it has two classes
+                enqueue(tiny, node_id, node.n_rows)
                 continue
 
             steps += (len(rows) + 16) * max_features
@@ -177,37 +208,8 @@ def _make_root(builder: TreeBuilder, sampler: FeatureSampler, n_rows: int) -> No
     builder.counts.n_queued = 0
     builder.counts.n_levels = 0
     builder.counts.n_surrogates = 0
-    sampler.sampling.n_draws = 0
     for feature in range(len(sampler.constant_in)):
         sampler.constant_in[feature, 1] = 0
-
-
-@inlined
-def _make_children(builder: TreeBuilder, is_best_first: bool) -> int:
-    """Split the first node in the queue, and return its children's depth."""
-    parent_id, depth, n_left = pop(builder.queue, builder.counts, is_best_first)
-    parent = builder.nodes[unsigned(parent_id)]
-    parent.first_child = builder.counts.n_nodes
-    builder.counts.n_nodes += 2
-    left = builder.nodes[unsigned(parent.first_child)]
-    left.start = parent.start
-    left.n_rows = n_left
-    right = builder.nodes[unsigned(parent.first_child + 1)]
-    right.start = parent.start + n_left
-    right.n_rows = parent.n_rows - n_left
-    return depth + 1
-
-
-@inlined
-def _make_leaf(node: Record, work: SplitWorkspace, is_mixed: bool) -> None:
-    """Describe the loaded rows in `node`, which is a leaf until it leaves the queue."""
-    node.first_child = LEAF
-    node.is_mixed = is_mixed
-    node.row_below = 0  # these two always name a real row, so that they can be renumbered
-    node.row_above = 0
-    node.weight = work.node_stats[WEIGHT]
-    node.mean_target = work.node.mean_target
-    node.impurity = max(work.node.cost, 0.0) / node.weight
 
 
 @inlined

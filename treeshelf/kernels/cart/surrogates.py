@@ -16,7 +16,7 @@ from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.many_levels import MAX_PLAIN_LEVELS, held_out_agreement
 from treeshelf.kernels.split.node import load_keys, load_node, reset_best
 from treeshelf.kernels.split.numeric import search_cuts
-from treeshelf.kernels.split.partition import UNDECIDED, mark_cut
+from treeshelf.kernels.split.partition import UNDECIDED, mark_cut, rows_beside_cut
 from treeshelf.kernels.split.workspace import (
     ERROR,
     MISSING,
@@ -201,10 +201,11 @@ def _apply_surrogate(
         return
 
     # As in rpart, the threshold is the midpoint to the next value among all the node's rows.
-    _, last_low_row, _ = mark_cut(work, known, work.best.cut)
+    last_low_row, _ = rows_beside_cut(work, known, work.best.cut)
     cut = i64(columns.ranks[feature, last_low_row])
     load_keys(work, columns.ranks, feature, rows)
-    _, surrogate.row_below, surrogate.row_above = mark_cut(work, rows, cut)
+    surrogate.row_below, surrogate.row_above = rows_beside_cut(work, rows, cut)
+    mark_cut(work, len(rows), cut)
     for i in range(len(rows)):
         if branches[i] == UNDECIDED and work.keys[i] != UNDECIDED:
             branches[i] = work.keys[i] ^ surrogate.low_branch

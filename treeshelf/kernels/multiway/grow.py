@@ -32,7 +32,7 @@ from treeshelf.kernels.multiway.selection import SplitSelection, select_split
 from treeshelf.kernels.split.categorical import Levels, count_levels
 from treeshelf.kernels.split.columns import Columns, steps_to_grow
 from treeshelf.kernels.split.node import load_keys, load_node
-from treeshelf.kernels.split.partition import mark_cut
+from treeshelf.kernels.split.partition import rows_beside_cut
 from treeshelf.kernels.split.sampling import level_order_seed
 from treeshelf.kernels.split.splitter import last_at_most
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
@@ -104,7 +104,7 @@ def grow_branches(
         if order_seed:
             _list_levels(builder, levels, node, count_levels(work, levels, n_levels), order_seed)
         elif n_levels == 0:
-            _, row_below, row_above = mark_cut(work, rows, i64(node.cut))
+            row_below, row_above = rows_beside_cut(work, rows, i64(node.cut))
             _place_threshold(columns, sample, node, row_below, row_above, rules.is_c45)
         load_ordered_keys(work, columns.ranks, feature, rows, order_seed)
         n_branches = partition_rows(builder, work, visit, node, n_levels)

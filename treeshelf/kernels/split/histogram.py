@@ -54,7 +54,9 @@ def build_histogram(work: SplitWorkspace, low: int, shift: int, n_bins: int) -> 
     if node.is_scalar and shift == 0:
         # No cut lies inside such a bin, so it needs no bound, and one sum can hold its amounts.
         for i in range(node.n_rows):
-            add_four(work.histogram, i64(work.bin_offset[i]), 1.0, work.weight[i], work.amount[i], 0.0)
+            add_four(
+                work.histogram, i64(work.bin_offset[i]), 1.0, work.weight[i], work.amount[i], 0.0
+            )
         _merge_copies(work, copy_size)
     else:
         _sum_by_label(work, n_bins, copy_size)

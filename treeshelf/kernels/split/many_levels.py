@@ -7,7 +7,17 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, unsigned
 from treeshelf.kernels.jit import inlined, routine
-from treeshelf.kernels.lanes import LANES, Lanes, full, gather, lane_sum, load, minimum, store, where
+from treeshelf.kernels.lanes import (
+    LANES,
+    Lanes,
+    full,
+    gather,
+    lane_sum,
+    load,
+    minimum,
+    store,
+    where,
+)
 from treeshelf.kernels.split.categorical import Levels, collect_levels, count_levels, search_levels
 from treeshelf.kernels.split.criteria import TINY
 from treeshelf.kernels.split.histogram import build_histogram
@@ -249,7 +259,7 @@ def _target_sum(work: SplitWorkspace, stats: np.ndarray, group: int, k: int) -> 
 def _row_falls(
     work: SplitWorkspace, levels: Levels, start: int, n_outputs: int, least_pull: float
 ) -> Lanes:
-    """The fall in each of eight rows' squared error, when the others choose its side and predict it.
+    """The fall in each of eight rows' squared error, if the others pick its side and predict it.
 
     `work.keys` holds the places of their levels.
     """

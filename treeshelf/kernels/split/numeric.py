@@ -35,7 +35,9 @@ def search_cuts(work: SplitWorkspace, feature: int) -> bool:
 
 
 @routine
-def search_range(work: SplitWorkspace, feature: int, low: int, high: int, has_missing: bool) -> None:
+def search_range(
+    work: SplitWorkspace, feature: int, low: int, high: int, has_missing: bool
+) -> None:
     """As `search_cuts`, given the `key_range` of keys that differ."""
     n_sides = 2 if has_missing and work.settings.learns_missing else 1
     shift, n_bins = choose_bins(work.node, high - low)

@@ -1,6 +1,6 @@
 """Work out which way each row goes at a split, and reorder the rows to match.
 
-Marking turns each loaded key into the row's branch.
+Marking turns each loaded key into the row's branch, so that the split becomes the cut at 0.
 """
 
 import numpy as np
@@ -32,7 +32,7 @@ UNDECIDED = MISSING  # in place of a branch, for a row that lacks the feature
 def mark_levels(work: SplitWorkspace, levels: Levels, branch_of_level: np.ndarray) -> bool:
     """Mark the rows by the best split's levels, and return whether any is UNDECIDED.
 
-    `branch_of_level` is all UNDECIDED between uses, so a level that is not listed counts as missing.
+    `branch_of_level` is all UNDECIDED between uses, so a level not listed counts as missing.
     """
     for j in range(work.best.n_levels):
         branch_of_level[levels.best_level[j]] = levels.best_branch[j]
@@ -49,12 +49,9 @@ def mark_levels(work: SplitWorkspace, levels: Levels, branch_of_level: np.ndarra
 
 
 @inlined
-def mark_cut(work: SplitWorkspace, rows: np.ndarray, cut: int) -> tuple[bool, int, int]:
-    """Mark the rows by a cut, and return the rows just below and just above it."""
-    row_below, row_above = rows_beside_cut(work, rows, cut)
-    for i in range(len(rows)):
+def mark_cut(work: SplitWorkspace, n_rows: int, cut: int) -> None:
+    for i in range(n_rows):
         work.keys[i] = UNDECIDED if work.keys[i] == MISSING else i64(work.keys[i] > cut)
-    return False, row_below, row_above
 
 
 @inlined
@@ -82,7 +79,7 @@ def rows_beside_cut(work: SplitWorkspace, rows: np.ndarray, cut: int) -> tuple[i
 def partition(work: SplitWorkspace, rows: np.ndarray, cut: int, missing_branch: int) -> int:
     """Move the loaded rows that go left to the front, keeping their order. Return their number."""
     right_rows = work.bin_offset  # free once the search is over
-    left_key = MISSING if missing_branch == 0 else -1
+    left_key = MISSING if missing_branch == 0 else -1  # which no row has
     n_left = 0
     n_right = 0
     for start in range(0, len(rows), LANES):

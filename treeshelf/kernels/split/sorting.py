@@ -69,18 +69,28 @@ def _sort_by_counting(work: SplitWorkspace, n: int) -> None:
 @routine
 def sort_packed(packed: np.ndarray, buffer: np.ndarray, n: int) -> None:
     """Sort ``packed[:n]``, given in order of position. `buffer` needs SORT_PADDING past `n`."""
-    if n > MAX_COUNTING_SORT:
+    if n <= MAX_INSERTION_SORT:
+        _insertion_sort(packed, n)
+    elif n <= MAX_COUNTING_SORT:
+        _count_smaller_keys(packed, buffer, n)
+    else:
         _radix_sort(packed, buffer, n)
-        return
-    if n > MAX_INSERTION_SORT:
-        for i in range(n):
-            buffer[i] = packed[i]
-        for i in range(n):
-            place = 0
-            for j in range(n):
-                place += buffer[j] < buffer[i]
-            packed[unsigned(place)] = buffer[i]
-        return
+
+
+@inlined
+def _count_smaller_keys(packed: np.ndarray, buffer: np.ndarray, n: int) -> None:
+    """As `_sort_by_counting`, for keys of any length."""
+    for i in range(n):
+        buffer[i] = packed[i]
+    for i in range(n):
+        place = 0
+        for j in range(n):
+            place += buffer[j] < buffer[i]
+        packed[unsigned(place)] = buffer[i]
+
+
+@inlined
+def _insertion_sort(packed: np.ndarray, n: int) -> None:
     for i in range(1, n):
         moving = packed[unsigned(i)]
         j = i

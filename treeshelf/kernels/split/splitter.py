@@ -17,11 +17,13 @@ from treeshelf.kernels.split.lanewise.sums import Groups
 from treeshelf.kernels.split.many_levels import SUBSET, search_many_levels
 from treeshelf.kernels.split.node import gather_keys, key_range, reset_best
 from treeshelf.kernels.split.numeric import search_cuts, search_range
+from treeshelf.kernels.split.partition import mark_cut
 from treeshelf.kernels.split.sampling import (
     FeatureSampler,
-    draw_feature,
-    has_searched_enough,
+    needs_more_features,
+    next_feature,
     next_uniform,
+    restore_order,
 )
 from treeshelf.kernels.split.sparse import SparseColumns, load_sparse_node, search_sparse
 from treeshelf.kernels.split.workspace import ERROR, GINI, MISSING, NO_GAIN, SplitWorkspace
@@ -76,10 +78,12 @@ def _try_features(
     sampling = sampler.sampling
     constant_in = sampler.constant_in
     stop = start + len(rows)
-    for n_drawn in range(len(sampler.features)):
-        if has_searched_enough(work, sampling, n_drawn):
-            break
-        feature = draw_feature(sampling, sampler.features, n_drawn)
+    n_drawn = 0
+    while n_drawn < len(sampler.features) and needs_more_features(
+        sampling, n_drawn, work.best.gain, work.node.cost, work.node.tolerance
+    ):
+        feature = next_feature(sampler, n_drawn)
+        n_drawn += 1
         if constant_in[unsigned(feature), 0] <= start and stop <= constant_in[unsigned(feature), 1]:
             continue
         if sparse is not None:
@@ -89,6 +93,7 @@ def _try_features(
         if not varies:
             constant_in[unsigned(feature), 0] = start
             constant_in[unsigned(feature), 1] = stop
+    restore_order(sampler.order, n_drawn)
 
 
 @inlined
@@ -156,18 +161,19 @@ def _search_lanewise(
     n_keys: int,
     has_order: bool,
 ) -> None:
+    """Cut the node's rows by their keys or, if those have no order, its levels by their means."""
     groups = Groups(work.node.n_rows, work.keys, work.weight, work.amount)
-    stop = min(high + 1, n_keys)
-    first = low
+    first_level = low
+    last_level = min(high, n_keys - 1)
     if not has_order:
         has_missing = high == MISSING
-        groups = level_groups(work, stop - low + has_missing)
-        n_keys = order_levels(work, levels, low, stop, groups.n)
-        first = 0
+        groups = level_groups(work, last_level + 1 - first_level + has_missing)
+        n_keys = order_levels(work, levels, first_level, last_level + 1, groups.n)
+        low = 0
         high = MISSING if has_missing else n_keys - 1
-    search_in_lanes(work, groups, feature, first, high, n_keys)
+    search_in_lanes(work, groups, feature, low, high, n_keys)
     if not has_order and work.best.feature == feature:
-        list_ordered_levels(work, levels, low, stop)
+        list_ordered_levels(work, levels, first_level, last_level + 1)
 
 
 @inlined
@@ -186,8 +192,7 @@ def _draw_cut(
         values = columns.distinct[columns.distinct_start[feature] :]
         threshold = (1 - fraction) * values[low] + fraction * values[high]
         cut = last_at_most(values, threshold, low, high)
-    for i in range(work.node.n_rows):
-        work.keys[i] = MISSING if work.keys[i] == MISSING else i64(work.keys[i] > cut)
+    mark_cut(work, work.node.n_rows, cut)
     return cut, threshold
 
 

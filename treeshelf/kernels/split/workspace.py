@@ -54,7 +54,6 @@ SETTINGS = record_type(
     learns_missing=np.bool_,  # otherwise only the rows that have the feature are scored
     has_log_table=np.bool_,  # the weights are integers, and `x_log_x` reaches their total
     uses_lanes=np.bool_,  # see lanewise/
-    splits_pairs=np.bool_,  # see pair.py
     one_vs_rest=np.bool_,
     is_monotonic=np.bool_,  # some feature has a direction
     max_exhaustive_levels=np.int64,
@@ -104,7 +103,7 @@ class SplitWorkspace(NamedTuple):
     gains: np.ndarray  # of the cuts in hand
     upper_bounds: np.ndarray  # by bin: no cut inside it gains more
 
-    fk: np.ndarray
+    float_keys: np.ndarray  # see lanewise/
     packed_keys: np.ndarray
     sort_buffer: np.ndarray
     short_keys: np.ndarray  # these two serve the sorting of a few rows
@@ -139,7 +138,7 @@ def new_workspace(n_rows: int, n_classes: int, n_levels: int) -> SplitWorkspace:
         histogram=aligned_empty(padded(n_bins * n_stats)),
         gains=aligned_empty(n_cuts),
         upper_bounds=np.empty(n_bins),
-        fk=aligned_empty(n_rows+64),
+        float_keys=aligned_empty(padded(max(n_rows, MAX_LANE_LEVELS))),
         packed_keys=np.empty(n_cuts, np.int64),
         sort_buffer=np.empty(n_cuts + SORT_PADDING, np.int64),
         short_keys=np.empty(FEW_ROWS + SHORT_BLOCK, np.int32),

@@ -28,10 +28,19 @@ from treeshelf.kernels.split.lanewise.sums import (
     has_few_cuts,
     sum_few_cuts,
     sum_left_sides,
+    with_float_keys,
 )
 from treeshelf.kernels.split.node import update_best
 from treeshelf.kernels.split.sweep import has_leaf_limits, is_allowed
-from treeshelf.kernels.split.workspace import COUNT, GINI, MISSING, NO_GAIN, SUMS, WEIGHT, SplitWorkspace
+from treeshelf.kernels.split.workspace import (
+    COUNT,
+    GINI,
+    MISSING,
+    NO_GAIN,
+    SUMS,
+    WEIGHT,
+    SplitWorkspace,
+)
 
 MAX_STEPS = 128  # of eight lanes; a sweep is quicker than more
 
@@ -89,7 +98,9 @@ def _try_cuts(
         store(work.gains, start, gains)
         store(work.short_keys, start, cuts)
         greatest = maximum(greatest, gains)
-    if not any_lane(greatest > work.best.gain + (1 - 2 * missing_left) * work.node.tolerance):
+    # With the missing rows on the left, a lower cut of this feature may win a tie.
+    margin = -work.node.tolerance if missing_left else work.node.tolerance
+    if not any_lane(greatest > work.best.gain + margin):
         return
     gain = lane_max(greatest)
     lowest = full(MISSING)
@@ -101,12 +112,13 @@ def _try_cuts(
 
 @inlined
 def _score_cuts(work: SplitWorkspace, groups: Groups, cuts: Lanes, low: int, n_cuts: int) -> Lanes:
+    """The gains of eight cuts. If there are few in all, they run up from `low`."""
     total = work.total[WEIGHT]
     if work.node.is_scalar:
         if has_few_cuts(groups, n_cuts):
             weight, amount = sum_few_cuts(groups, low, n_cuts, False)
         else:
-            weight, amount = sum_left_sides(work.fk, groups, cuts, False)
+            weight, amount = sum_left_sides(with_float_keys(groups, work.float_keys), cuts, False)
         excess = amount - weight * (work.node_stats[SUMS] / total)
         square = excess * excess
     else:

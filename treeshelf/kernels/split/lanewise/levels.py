@@ -9,6 +9,7 @@ from treeshelf.kernels.dtypes import unsigned
 from treeshelf.kernels.jit import inlined, popcount, routine
 from treeshelf.kernels.lanes import (
     LANES,
+    Lanes,
     count_from,
     floor,
     full,
@@ -20,7 +21,13 @@ from treeshelf.kernels.lanes import (
 )
 from treeshelf.kernels.split.categorical import RESOLUTION, Levels
 from treeshelf.kernels.split.criteria import TINY
-from treeshelf.kernels.split.lanewise.sums import Groups, has_few_cuts, sum_few_cuts, sum_left_sides
+from treeshelf.kernels.split.lanewise.sums import (
+    Groups,
+    has_few_cuts,
+    sum_few_cuts,
+    sum_left_sides,
+    with_float_keys,
+)
 from treeshelf.kernels.split.workspace import MAX_LANE_LEVELS, MISSING, SplitWorkspace
 
 
@@ -28,6 +35,13 @@ from treeshelf.kernels.split.workspace import MAX_LANE_LEVELS, MISSING, SplitWor
 def level_groups(work: SplitWorkspace, n: int) -> Groups:
     """Room for the levels' groups, in arrays that only a sweep would use."""
     return Groups(n, work.bin_offset, work.histogram, work.upper_bounds)
+
+
+@inlined
+def key_by_mean_and_code(mean: Lanes, code: Lanes) -> Lanes:
+    """For means from -1 to 1. The keys are negative, so that MISSING still comes last."""
+    rounded = floor((mean - 1.5) * RESOLUTION + 0.5)  # so that equal means tie
+    return rounded * MAX_LANE_LEVELS + code
 
 
 @routine
@@ -41,14 +55,14 @@ def order_levels(work: SplitWorkspace, levels: Levels, low: int, stop: int, n_gr
     n_present = _sum_levels(work, groups, low, stop)
     sort_keys = work.gains
     spread = max(math.sqrt(work.node.max_square), TINY)  # no mean amount is further from 0
-    resolution = RESOLUTION if n_present > 2 else 0.0  # of two levels, the first goes left
     for start in range(0, n_groups, LANES):
         weight = load(groups.weight, start)
         mean = load(groups.amount, start) / spread / weight
-        rounded = floor((mean + 1.5) * resolution + 0.5)  # so that equal means tie
-        codes = count_from(start)
+        codes = count_from(float(start))
+        # Of two levels, the first goes left.
+        keys = key_by_mean_and_code(mean, codes) if n_present > 2 else codes
         is_present = (weight > 0) & (codes < n_levels)
-        store(sort_keys, start, where(is_present, rounded * MAX_LANE_LEVELS + codes, math.inf))
+        store(sort_keys, start, where(is_present, keys, math.inf))
     for start in range(0, n_groups, LANES):
         own_keys = load(sort_keys, start)
         n_smaller = full(0.0)
@@ -72,7 +86,7 @@ def _sum_levels(work: SplitWorkspace, groups: Groups, low: int, stop: int) -> in
         if has_few_cuts(rows, groups.n - start):
             weight, amount = sum_few_cuts(rows, low + start, groups.n - start, True)
         else:
-            weight, amount = sum_left_sides(work.fk, rows, codes, True)
+            weight, amount = sum_left_sides(with_float_keys(rows, work.float_keys), codes, True)
         store(groups.weight, start, weight)
         store(groups.amount, start, amount)
         n_present += popcount(lane_bits((weight > 0) & (codes < stop)))

@@ -25,15 +25,21 @@ class Groups(NamedTuple):
 
 
 @inlined
-def sum_left_sides(fk, groups: Groups, icuts: Lanes, only_equal: bool) -> tuple[Lanes, Lanes]:
+def with_float_keys(groups: Groups, room: np.ndarray) -> Groups:
+    """Floats are as wide as the sums, so that comparing them picks the sums' lanes at once."""
+    for start in range(0, groups.n, LANES):
+        store(room, start, load(groups.keys, start))
+    return Groups(groups.n, room, groups.weight, groups.amount)
+
+
+@inlined
+def sum_left_sides(groups: Groups, cuts: Lanes, only_equal: bool) -> tuple[Lanes, Lanes]:
     """The weight and the amount on the left of each cut, or only of the key that equals it."""
     weight = full(0.0)
     amount = full(0.0)
-    cuts = icuts * 1.0
-    for start in range(0, groups.n, LANES):
-        store(fk, start, load(groups.keys, start))
     for i in range(groups.n):
-        is_in = fk[i] == cuts if only_equal else fk[i] <= cuts
+        key = groups.keys[i]
+        is_in = key == cuts if only_equal else key <= cuts
         weight += where(is_in, groups.weight[i], 0)
         amount += where(is_in, groups.amount[i], 0)
     return weight, amount
