@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from treeshelf.growing.multiway import MultiwayGrower, as_cases
 from treeshelf.growing.params import MultiwayParams
 from treeshelf.growing.ranked_table import rank_table
+from treeshelf.kernels import jit
+from treeshelf.kernels.multiway import sorted_lists
 from treeshelf.kernels.multiway.error_bound import error_bound, normal_deviate
 from treeshelf.routing import leaf_shares
 from treeshelf.splits.multiway import c45_choice, c45_split, id3_choice, id3_split, is_averaged
@@ -184,6 +186,31 @@ def test_raised_subtrees_match_the_plain_pruning(missing_share):
 
 
 @pytest.mark.parametrize("algorithm", ["id3", "c45"])
+@pytest.mark.parametrize(("n_classes", "n_wide_levels"), [(2, 0), (11, 0), (3, 30)])
+def test_a_table_full_of_gaps_matches_the_plain_search(algorithm, n_classes, n_wide_levels):
+    """Rows are filtered from lists, merged by key, and sorted afresh below many levels."""
+    rng = np.random.default_rng(n_classes)
+    values = rng.integers(0, [999, 999, 3, 30], (150, 4)) * 1.0
+    target = (values @ [0.004, 0.002, 1, 0.2] + rng.random(150)).astype(int) % n_classes
+    values[rng.random(values.shape) < [0.4, 0.4, 0.4, 0.05]] = np.nan
+    table = values, np.array([0, 0, 0, n_wide_levels]), target, np.full(150, 3.0)
+    compare(table, MultiwayParams(algorithm=algorithm))
+
+
+def test_shared_rows_are_not_sorted_again_at_every_node(monkeypatch):
+    n_sorted = []
+    monkeypatch.setattr(jit, "mode", "never")
+    sort = sorted_lists.sort_packed
+    monkeypatch.setattr(sorted_lists, "sort_packed", lambda *a: (n_sorted.append(a[2]), sort(*a)))
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((150, 2)) < 0.4, np.nan, rng.random((150, 2)))
+    grower = grower_for(values, np.zeros(2, int), rng.integers(0, 2, 150), MultiwayParams())
+    tree = grower.grow(np.ones(150))
+    assert tree.n_rows[~tree.is_leaf].sum() > 30 * 150
+    assert sum(n_sorted) < 2 * values.size
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45"])
 def test_a_grower_forgets_its_last_tree_and_rows_of_no_weight(algorithm):
     values, n_levels, target, weights = random_table(3, 3000, 0.2, "counts")
     params = MultiwayParams(algorithm=algorithm, max_features=2)
@@ -223,3 +250,13 @@ def test_a_deep_chain_needs_no_recursion(params, weight):
     x = np.arange(1500)
     tree = grower_for(x[:, None] * 1.0, np.array([0]), x % 2, params).grow(np.full(1500, weight))
     assert tree.depths().max() == 1499
+
+
+@pytest.mark.parametrize("excess", [-1e-14, 0, 1e-14])
+def test_rounding_does_not_choose_id3s_majority_class(excess):
+    """Level 0 has a row of class 0, and as much weight in a twentieth of a row of class 1."""
+    values = np.array([[0, 0], [np.nan, 1], [1, 1], [2, 0]])
+    weights = np.array([10, 200 * (1 + excess), 95, 95])
+    grower = grower_for(values, np.array([3, 2]), np.array([0, 1, 0, 1]), MultiwayParams())
+    tree = grower.grow(weights)
+    assert tree.feature[0] == 0 and tree.is_leaf[1]

@@ -13,9 +13,11 @@ from treeshelf.kernels.dtypes import new_record
 from treeshelf.kernels.multiway.assemble import assemble, count_nodes
 from treeshelf.kernels.multiway.builder import COUNTS, MULTIWAY_NODE, NEW, VISIT, MultiwayBuilder
 from treeshelf.kernels.multiway.c45_prune import PRUNING, prune_branches
+from treeshelf.kernels.multiway.cuts import new_cut_search
 from treeshelf.kernels.multiway.error_bound import normal_deviate
 from treeshelf.kernels.multiway.grow import Sample, grow_branches
 from treeshelf.kernels.multiway.selection import FEATURE_SPLIT, RULES, SplitSelection
+from treeshelf.kernels.multiway.sorted_lists import new_sorted_lists
 from treeshelf.kernels.split.categorical import new_levels
 from treeshelf.kernels.split.sampling import SAMPLING
 from treeshelf.kernels.split.workspace import ENTROPY, MISSING, new_workspace
@@ -59,6 +61,8 @@ class MultiwayGrower(Grower):
             raise ValueError("A tree that cuts levels along a random order cannot be pruned.")
         self.work = new_workspace(n_rows, table.n_classes, n_levels)
         self.levels = new_levels(n_levels, self.work)
+        self.sorted_lists = new_sorted_lists(n_features, n_rows)
+        self.cut_search = new_cut_search(n_rows, table.n_classes)
         self.rules = new_record(RULES)
         self.sampling = new_record(SAMPLING)
         self.splits = np.empty(n_features, FEATURE_SPLIT)
@@ -121,6 +125,7 @@ class MultiwayGrower(Grower):
         self.sampling["n_draws"] = 0
         self.builder.counts["n_nodes"] = 1
         self.builder.counts["n_listed"] = 0
+        self.sorted_lists.n_lists[:] = 0
         selection = SplitSelection(
             rules=self.rules,
             sampling=self.sampling,
@@ -128,6 +133,8 @@ class MultiwayGrower(Grower):
             is_averaged=self._apply_weights(weights, features),
             is_used=np.zeros(n_features, bool),
             splits=self.splits,
+            sorted_lists=self.sorted_lists,
+            cut_search=self.cut_search,
         )
         sample = Sample(
             weights=weights,
@@ -159,6 +166,7 @@ class MultiwayGrower(Grower):
             n_branches = np.where(columns.is_shuffled, 0, columns.n_levels)
             averaged[features] = is_averaged(n_branches[features], total)
         self.rules["min_leaf_weight"] = min_leaf_weight
+        self.rules["is_unweighted"] = ((weights == 0) | (weights == 1)).all()
         self.rules["n_classes"] = np.count_nonzero(class_weights)
         self.rules["min_decrease"] = params.min_impurity_decrease * total
         return averaged

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from treeshelf.class_choice import first_best
 from treeshelf.explain.working.arithmetic import branch_names, figure, gain_name, shorten
 from treeshelf.explain.working.node_rows import NodeRows, refusal
 from treeshelf.explain.working.render import Block, Heading, Table
@@ -37,7 +38,8 @@ def reason_to_stop(rows: NodeRows) -> str | None:
     if rows.algorithm != "c45" and len(rows.target) < needed:
         return f"It holds {len(rows.target)} rows, and a split needs {needed}."
     if rows.algorithm != "cart":
-        is_other = rows.target != np.bincount(rows.target, rows.weights).argmax()
+        shares = np.bincount(rows.target, rows.weights) / rows.total
+        is_other = rows.target != first_best(shares[None])[0]
         if rows.algorithm == "id3":
             minority = rows.shares[is_other].sum()
             least = LEAST_MINORITY - C45_SLACK

@@ -88,6 +88,11 @@ def has_room(builder: MultiwayBuilder) -> bool:
 
 
 @inlined
+def top_visit(builder: MultiwayBuilder) -> Record:
+    return builder.stack[unsigned(builder.counts.n_visits - 1)]
+
+
+@inlined
 def push_visit(builder: MultiwayBuilder, node_id: int, start: int, stop: int) -> Record:
     visit = builder.stack[unsigned(builder.counts.n_visits)]
     builder.counts.n_visits += 1
@@ -198,9 +203,9 @@ def children_errors(builder: MultiwayBuilder, node: Record) -> float:
 
 
 @inlined
-def shuffled_key(order_seed: int, level: int) -> int:
-    """The level's key in a random order."""
-    return MISSING if level == MISSING else mix(order_seed, level) >> 23
+def ordered_key(order_seed: int, key: int) -> int:
+    """The key in a random order of the levels, or as it is if `order_seed` is 0."""
+    return mix(order_seed, key) >> 23 if order_seed and key != MISSING else key
 
 
 @routine
@@ -211,37 +216,29 @@ def load_ordered_keys(
     load_keys(work, ranks, feature, rows)
     if order_seed:
         for i in range(len(rows)):
-            work.keys[i] = shuffled_key(order_seed, i64(work.keys[i]))
+            work.keys[i] = ordered_key(order_seed, i64(work.keys[i]))
 
 
 @routine
 def partition_rows(
-    builder: MultiwayBuilder, work: SplitWorkspace, visit: Record, node: Record, n_levels: int
+    builder: MultiwayBuilder, work: SplitWorkspace, visit: Record, node: Record
 ) -> int:
     """Order the visit's rows by their loaded keys, stack its branches, and return their number."""
     rows = builder.rows[visit.start : visit.stop]
     packed = work.packed_keys
-    cut = i64(node.cut)
-    shared_branch = n_levels if cut == BY_LEVEL else 2  # after all the real ones
-    for i in range(len(rows)):
-        key = i64(work.keys[i])
-        branch = key if cut == BY_LEVEL else i64(key > cut)
-        packed[i] = (shared_branch if key == MISSING else branch) << 32 | i64(rows[i])
-    sort_packed(packed, work.sort_buffer, len(rows))
-    for i in range(len(rows)):
-        rows[i] = packed[i] & POSITION
+    n_known = _sort_by_branch(work, rows, i64(node.cut))
 
     first_visit = builder.counts.n_visits
-    n_known = 0
+    stop = 0
     known_weight = 0.0
-    while n_known < len(rows) and packed[unsigned(n_known)] >> 32 != shared_branch:
-        level = packed[unsigned(n_known)] >> 32
-        start = n_known
+    while stop < n_known:
+        level = packed[unsigned(stop)] >> 32
+        start = stop
         weight = 0.0
-        while n_known < len(rows) and packed[unsigned(n_known)] >> 32 == level:
-            weight += builder.weights[rows[unsigned(n_known)]]
-            n_known += 1
-        child = push_visit(builder, i64(NO_NODE), visit.start + start, visit.start + n_known)
+        while stop < n_known and packed[unsigned(stop)] >> 32 == level:
+            weight += builder.weights[rows[unsigned(stop)]]
+            stop += 1
+        child = push_visit(builder, i64(NO_NODE), visit.start + start, visit.start + stop)
         child.level = level
         child.share = weight  # divided below, once the total is known
         known_weight += weight
@@ -257,6 +254,26 @@ def partition_rows(
         builder.shared_weights[k] = 0.0
     _add_rows(builder, visit.start + n_known, i64(visit.stop), builder.shared_weights)
     return builder.counts.n_visits - first_visit
+
+
+@inlined
+def _sort_by_branch(work: SplitWorkspace, rows: np.ndarray, cut: int) -> int:
+    """Put the shared rows last. Pack the others with their branches, and return their number."""
+    packed = work.packed_keys
+    shared = work.sort_buffer  # free until the sort
+    n_known = 0
+    for i in range(len(rows)):
+        key = i64(work.keys[i])
+        branch = key if cut == BY_LEVEL else i64(key > cut)
+        packed[unsigned(n_known)] = branch << 32 | i64(rows[i])
+        shared[unsigned(i - n_known)] = rows[i]
+        n_known += i64(key != MISSING)
+    for i in range(len(rows) - n_known):
+        rows[unsigned(n_known + i)] = shared[i]
+    sort_packed(packed, work.sort_buffer, n_known)
+    for i in range(n_known):
+        rows[i] = packed[i] & POSITION
+    return n_known
 
 
 @routine

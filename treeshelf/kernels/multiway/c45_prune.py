@@ -33,6 +33,7 @@ from treeshelf.kernels.multiway.builder import (
     push_visit,
     skip,
     summarise_node,
+    top_visit,
 )
 from treeshelf.kernels.multiway.constants import PRUNING_MARGIN
 from treeshelf.kernels.multiway.error_bound import error_bound
@@ -64,7 +65,7 @@ def prune_branches(
     leaf_class_weights = workspace.running[: builder.class_weights.shape[1]]
     steps = 0
     while builder.counts.n_visits and steps < 2 * STEPS_BETWEEN_PAUSES and has_room(builder):
-        visit = builder.stack[unsigned(builder.counts.n_visits - 1)]
+        visit = top_visit(builder)
         if visit.stage == NEW:
             _summarise(pruning, builder, visit, leaf_class_weights)
         elif visit.stage == TO_SKIP:
@@ -112,7 +113,7 @@ def _send_rows_down(
     visit.stage = DONE if pruning.is_dry_run else CHILDREN_PRUNED
     feature = i64(node.feature)
     load_ordered_keys(work, columns.ranks, feature, builder.rows[visit.start : visit.stop], i64(0))
-    n_branches = partition_rows(builder, work, visit, node, columns.n_levels[feature])
+    n_branches = partition_rows(builder, work, visit, node)
     child = i64(node.first_child)
     last_child = child + node.n_children - 1
     for i in range(builder.counts.n_visits - n_branches, builder.counts.n_visits):

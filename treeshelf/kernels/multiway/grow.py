@@ -21,10 +21,11 @@ from treeshelf.kernels.multiway.builder import (
     has_room,
     leave,
     load_ordered_keys,
+    ordered_key,
     partition_rows,
-    shuffled_key,
     skip,
     summarise_node,
+    top_visit,
     weight_and_errors,
 )
 from treeshelf.kernels.multiway.constants import COLLAPSE_MARGIN, LEAST_MINORITY
@@ -36,7 +37,7 @@ from treeshelf.kernels.split.partition import rows_beside_cut
 from treeshelf.kernels.split.sampling import level_order_seed
 from treeshelf.kernels.split.splitter import last_at_most
 from treeshelf.kernels.split.workspace import MISSING, SplitWorkspace
-from treeshelf.tolerances import C45_SLACK
+from treeshelf.tolerances import C45_SLACK, TIE
 
 
 class Sample(NamedTuple):
@@ -66,7 +67,7 @@ def grow_branches(
     rules = selection.rules
     steps = 0
     while builder.counts.n_visits and steps < STEPS_BETWEEN_PAUSES and has_room(builder):
-        visit = builder.stack[unsigned(builder.counts.n_visits - 1)]
+        visit = top_visit(builder)
         node = builder.nodes[unsigned(visit.node_id)]
         if visit.stage == NEW:  # the root
             _summarise(builder, rules, sample, visit)
@@ -86,7 +87,7 @@ def grow_branches(
         if not load_node(work, rows, builder.weights, builder.target):
             continue
         steps += (len(rows) + 16) * selection.sampling.max_features
-        winner = select_split(columns, work, levels, selection, rows)
+        winner = select_split(columns, work, levels, selection, builder)
         if winner < 0:
             continue
 
@@ -107,7 +108,7 @@ def grow_branches(
             row_below, row_above = rows_beside_cut(work, rows, i64(node.cut))
             _place_threshold(columns, sample, node, row_below, row_above, rules.is_c45)
         load_ordered_keys(work, columns.ranks, feature, rows, order_seed)
-        n_branches = partition_rows(builder, work, visit, node, n_levels)
+        n_branches = partition_rows(builder, work, visit, node)
         add_children(builder, node, n_branches)
         _summarise_branches(builder, rules, sample, n_branches)
     return builder.counts.n_visits == 0
@@ -118,8 +119,8 @@ def _summarise_branches(
     builder: MultiwayBuilder, rules: Record, sample: Sample, n_branches: int
 ) -> None:
     n_visits = builder.counts.n_visits
-    if rules.has_missing and not rules.is_c45:
-        last = builder.stack[unsigned(n_visits - 1)]
+    if rules.has_missing and not (rules.is_c45 or rules.is_unweighted):
+        last = top_visit(builder)
         for k in range(len(sample.shared_parts)):
             sample.shared_parts[k] = 0.0
         for i in range(last.stop - last.n_shared, last.stop):
@@ -149,10 +150,12 @@ def _may_split(
         return node.weight >= rules.min_split_weight and node.errors >= C45_SLACK
     if not rules.has_missing:
         return True
+    if rules.is_unweighted:  # then a row's weight is the part of it that is here
+        return node.errors >= LEAST_MINORITY - C45_SLACK
     class_weights = builder.class_weights[unsigned(visit.node_id)]
     majority_class = 0
     for k in range(len(class_weights)):
-        if class_weights[k] > class_weights[majority_class]:
+        if class_weights[k] > class_weights[majority_class] + TIE * node.weight:
             majority_class = k
     minority = 0.0  # in rows, each counted by the part of it that is here
     if visit.n_shared:
@@ -185,7 +188,7 @@ def _list_levels(
     builder.counts.n_listed += n_present
     for j in range(n_present):
         level = i64(levels.present[j])
-        branch = i64(shuffled_key(order_seed, level) > node.cut)
+        branch = i64(ordered_key(order_seed, level) > node.cut)
         builder.listed_levels[node.first_listed + j] = 2 * level + branch
 
 

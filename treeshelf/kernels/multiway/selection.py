@@ -6,17 +6,43 @@ from typing import NamedTuple
 import numpy as np
 
 from treeshelf.kernels.dtypes import Record, i64, record_type, unsigned
-from treeshelf.kernels.jit import inlined, routine
-from treeshelf.kernels.multiway.builder import BY_LEVEL, load_ordered_keys
+from treeshelf.kernels.jit import as_pointers, inlined, routine
+from treeshelf.kernels.multiway.builder import (
+    BY_LEVEL,
+    MultiwayBuilder,
+    load_ordered_keys,
+    top_visit,
+)
 from treeshelf.kernels.multiway.constants import GUARD_MARGIN, MOST_SIDE_CASES, SIDE_SHARE
+from treeshelf.kernels.multiway.cuts import (
+    NO_CUT,
+    CutSearch,
+    best_cut,
+    list_cuts,
+    load_merged_rows,
+    load_rows,
+    score_cut,
+    sum_blocks,
+)
+from treeshelf.kernels.multiway.sorted_lists import (
+    SortedLists,
+    mark_rows,
+    pack_in_order,
+    unmark_rows,
+)
 from treeshelf.kernels.split.categorical import Levels, count_levels
 from treeshelf.kernels.split.columns import Columns
 from treeshelf.kernels.split.criteria import x_log_x
-from treeshelf.kernels.split.node import reset_best
+from treeshelf.kernels.split.node import load_keys, reset_best
 from treeshelf.kernels.split.numeric import search_cuts
 from treeshelf.kernels.split.sampling import draw_feature, level_order_seed
-from treeshelf.kernels.split.sorting import sort_packed
-from treeshelf.kernels.split.workspace import COUNT, MISSING, POSITION, SUMS, WEIGHT, SplitWorkspace
+from treeshelf.kernels.split.workspace import (
+    COUNT,
+    MAX_BINS,
+    SUMS,
+    WEIGHT,
+    SplitWorkspace,
+)
 from treeshelf.tolerances import C45_SLACK, TIE
 
 RULES = record_type(
@@ -29,6 +55,7 @@ RULES = record_type(
     min_decrease=np.float64,  # gain times the node's weight
     n_classes=np.int64,  # that have weight
     has_missing=np.bool_,  # anywhere in the table
+    is_unweighted=np.bool_,  # every row of the sample starts with a weight of 1
 )
 FEATURE_SPLIT = record_type(
     gain=np.float64,  # the information gain, in bits
@@ -45,6 +72,8 @@ class SplitSelection(NamedTuple):
     is_averaged: np.ndarray  # by feature: whether it counts towards C4.5's average gain
     is_used: np.ndarray  # by feature: a node above has a branch for each of its levels
     splits: np.ndarray  # a FEATURE_SPLIT for each feature that has a valid one
+    sorted_lists: SortedLists
+    cut_search: CutSearch
 
 
 @inlined
@@ -53,17 +82,22 @@ def select_split(
     work: SplitWorkspace,
     levels: Levels,
     selection: SplitSelection,
-    rows: np.ndarray,
+    builder: MultiwayBuilder,
 ) -> int:
     """The index in `selection.splits` of the loaded node's best test, or -1."""
     rules = selection.rules
     sampling = selection.sampling
+    search = as_pointers(selection.cut_search)
+    visit = top_visit(builder)
+    rows = builder.rows[visit.start : visit.stop]
     total = work.node_stats[WEIGHT]
     slack = C45_SLACK if rules.is_c45 else TIE
     work.node.tolerance = slack * total
     n_splits = 0
     n_averaged = 0
     sum_of_gains = 0.0
+    top_gain = 0.0
+    mark_rows(selection.sorted_lists, rows)
     for n_drawn in range(len(selection.features)):
         if n_drawn >= sampling.max_features and sum_of_gains > slack:
             break
@@ -74,16 +108,22 @@ def select_split(
         split.feature = feature
         n_levels = columns.n_levels[unsigned(feature)]
         order_seed = level_order_seed(columns, sampling, feature)
-        load_ordered_keys(work, columns.ranks, feature, rows, order_seed)
         if n_levels and not order_seed:
+            load_keys(work, columns.ranks, feature, rows)
             is_valid = _split_by_level(work, levels, rules, n_levels, split)
+        elif not (rules.is_c45 or rules.has_missing):
+            load_ordered_keys(work, columns.ranks, feature, rows, order_seed)
+            is_valid = _split_unsorted(work, rules, top_gain, split)
         else:
-            is_valid = _split_by_cut(work, rules, split)
+            n_known = _load_in_order(columns, work, selection, builder, feature, order_seed)
+            is_valid = _split_sorted(work, search, rules, n_known, top_gain, split)
         if is_valid:
             n_splits += 1
+            top_gain = max(top_gain, split.gain)
             if selection.is_averaged[unsigned(feature)]:
                 sum_of_gains += split.gain
                 n_averaged += 1
+    unmark_rows(selection.sorted_lists, rows)
     if n_averaged == 0:
         return -1
 
@@ -146,59 +186,76 @@ def _split_by_level(
 
 
 @inlined
-def _split_by_cut(work: SplitWorkspace, rules: Record, split: Record) -> bool:
-    """Score the best cut of the loaded keys. Return whether there is one."""
+def _split_unsorted(work: SplitWorkspace, rules: Record, top_gain: float, split: Record) -> bool:
+    """Score ID3's best cut of the loaded keys. Return whether one gains more than `top_gain`.
+
+    With no rows to share and no cuts to count, CART's search is the quicker, as it hardly sorts.
+    """
     work.settings.min_leaf_weight = rules.min_leaf_weight
-    known = 0.0
-    penalty = 0.0
-    if rules.is_c45:
-        known, penalty = _threshold_penalty(work, rules)
-    # Starting from the penalty spares the search every bin that could not pay it.
-    reset_best(work, penalty)
-    if penalty < work.node.cost:
-        search_cuts(work, i64(0))
-    if work.best.feature >= 0:
-        _score_cut(work, rules, split, known, penalty)
+    reset_best(work, top_gain * work.node_stats[WEIGHT])
+    search_cuts(work, i64(0))
+    split.cut = work.best.cut
+    _set_score(work, rules, split, work.best.gain, 0.0)
     return work.best.feature >= 0
 
 
-@routine
-def _threshold_penalty(work: SplitWorkspace, rules: Record) -> tuple[float, float]:
-    """Set C4.5's least weight for a side. Return the known weight, and log2 of the cuts allowed."""
-    packed = work.packed_keys
-    n_known = 0
-    known = 0.0
-    for i in range(work.node.n_rows):
-        is_known = work.keys[i] != MISSING
-        packed[unsigned(n_known)] = i64(work.keys[i]) << 32 | i
-        n_known += is_known
-        known += work.weight[i] if is_known else 0.0
-    side = min(SIDE_SHARE * known / rules.n_classes, MOST_SIDE_CASES)
-    min_side = max(rules.min_leaf_weight, side - C45_SLACK)
-    work.settings.min_leaf_weight = min_side
-    if known < 2 * min_side:
-        return known, math.inf
-
-    sort_packed(packed, work.sort_buffer, n_known)
-    n_cuts = 0
-    left = 0.0
-    for i in range(n_known - 1):
-        left += work.weight[packed[i] & POSITION]
-        keys_differ = packed[i] >> 32 != packed[i + 1] >> 32
-        n_cuts += keys_differ & (min(left, known - left) >= min_side)
-    return known, math.log2(n_cuts) if n_cuts else math.inf
+@inlined
+def _load_in_order(
+    columns: Columns,
+    work: SplitWorkspace,
+    selection: SplitSelection,
+    builder: MultiwayBuilder,
+    feature: int,
+    order_seed: int,
+) -> int:
+    """Give the cut search the rows that have the feature, and return their number."""
+    search = as_pointers(selection.cut_search)
+    visit = top_visit(builder)
+    rows = builder.rows[visit.start : visit.stop]
+    n_keys = columns.n_keys[unsigned(feature)]
+    has_few_keys = not order_seed and n_keys < MAX_BINS and n_keys * work.node.n_stats <= len(rows)
+    if has_few_keys and work.settings.min_leaf_rows == 1:  # merged rows cannot be counted
+        load_keys(work, columns.ranks, feature, rows)
+        return load_merged_rows(work, search, n_keys)
+    column = columns.ranks[unsigned(feature)]
+    n_known = pack_in_order(builder, work, selection.sorted_lists, column, feature, order_seed)
+    load_rows(work, search, n_known)
+    return n_known
 
 
-@routine
-def _score_cut(
-    work: SplitWorkspace, rules: Record, split: Record, known: float, penalty: float
-) -> None:
-    branch_terms = 0.0
+@inlined
+def _split_sorted(
+    work: SplitWorkspace,
+    search: CutSearch,
+    rules: Record,
+    n_known: int,
+    top_gain: float,
+    split: Record,
+) -> bool:
+    """Score the best cut of the loaded rows. Return whether there is one that counts.
+
+    C4.5 averages every gain that pays its penalty. ID3 needs only one that beats `top_gain`.
+    """
+    if n_known < 2 or work.packed_keys[0] >> 32 == work.packed_keys[n_known - 1] >> 32:
+        return False
+    sum_blocks(work, search, n_known)
+    total = work.node_stats[WEIGHT]
+    known = search.known.weight
+    min_side = rules.min_leaf_weight
     if rules.is_c45:
-        left = 0.0
-        for i in range(work.node.n_rows):
-            left += work.weight[i] if work.keys[i] <= work.best.cut else 0.0
-        branch_terms = x_log_x(work, left) + x_log_x(work, known - left)
-        branch_terms += x_log_x(work, work.node_stats[WEIGHT] - known)
-    split.cut = work.best.cut
-    _set_score(work, rules, split, work.best.gain - penalty, branch_terms)
+        side = min(SIDE_SHARE * known / rules.n_classes, MOST_SIDE_CASES)
+        min_side = max(min_side, side - C45_SLACK)
+    n_cuts = list_cuts(work, search, min_side)
+    if n_cuts == 0:
+        return False
+
+    penalty = math.log2(n_cuts) if rules.is_c45 else 0.0
+    cut = best_cut(work, search, n_cuts, penalty if rules.is_c45 else top_gain * total)
+    if cut == NO_CUT:
+        return False
+    split.cut = work.packed_keys[cut - 1] >> 32
+    decrease = score_cut(work, search, cut, i64(0)) - penalty
+    left = search.left_weight[0]
+    branch_terms = x_log_x(work, left) + x_log_x(work, known - left)
+    _set_score(work, rules, split, decrease, branch_terms + x_log_x(work, max(total - known, 0.0)))
+    return True
