@@ -12,6 +12,7 @@ import treeshelf as ts
 from tests.support.mixed_tables import mixed_table
 from treeshelf.explain.outliers import standardised
 from treeshelf.explain.proximity import _nearest_by_leaves
+from treeshelf.kernels.explain.nearest import FINGERPRINT
 
 
 def same_leaf(forest, X):
@@ -72,11 +73,28 @@ def test_a_search_that_stops_early_misses_no_neighbour(n_rows, n_trees, noise, k
     jittered = points + noise * rng.normal(size=(n_trees, 2, n_rows))
     sides = jittered > rng.random((n_trees, 2, 1))
     leaves = (4 * np.arange(n_trees)[:, None] + 2 * sides[:, 0] + sides[:, 1]).astype(np.int32)
+    check_nearest(leaves, 4 * n_trees, k)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_trees", "n_leaves", "k"),
+    [(2601, 2, 2000, 4), (2601, 6, 512, 3), (99, 600, 256, 2)],
+)
+def test_leaves_with_the_same_fingerprint_are_told_apart(n_rows, n_trees, n_leaves, k):
+    """Even rows use only the leaves that share a fingerprint, and odd rows meet few others."""
+    leaves = np.random.default_rng(k).integers(n_leaves, size=(n_trees, n_rows), dtype=np.int32)
+    leaves[:, ::2] &= ~FINGERPRINT
+    leaves += n_leaves * np.arange(n_trees, dtype=np.int32)[:, None]
+    check_nearest(leaves, n_leaves * n_trees, k)
+
+
+def check_nearest(leaves, n_leaves, k):
+    n_trees, n_rows = leaves.shape
     for asked in (np.arange(0, n_rows, 10), np.arange(5)):  # with the rows sorted, and without
         agreements = np.array([(leaves == leaves[:, [row]]).sum(axis=0) for row in asked])
         agreements[np.arange(len(asked)), asked] = -1
         expected = np.argsort(-agreements, axis=1, kind="stable")[:, :k]
-        found = _nearest_by_leaves(leaves, 4 * n_trees, asked, k, None)
+        found = _nearest_by_leaves(leaves, n_leaves, asked, k, None)
         assert np.array_equal(found.indices, expected)
         assert np.array_equal(found.proximities, -np.sort(-agreements)[:, :k] / n_trees)
 

@@ -7,7 +7,13 @@ import numpy as np
 from treeshelf.estimators.parameters import FLAG, whole
 from treeshelf.explain.arguments import choose_jobs, fitted_ensemble, training_bags
 from treeshelf.fitted import FittedModel
-from treeshelf.kernels.explain.nearest import BlockIndex, find_nearest, list_blocks, new_meetings
+from treeshelf.kernels.explain.nearest import (
+    WORD,
+    BlockIndex,
+    find_nearest,
+    list_blocks,
+    new_search,
+)
 from treeshelf.kernels.explain.proximity import (
     LeafIndex,
     add_agreements,
@@ -153,7 +159,7 @@ def _nearest_by_leaves(
     positions = np.arange(n_rows)  # where each row of the search stands in the user's table
     is_listed = np.ones(leaves.shape, bool)
     if len(asked) > ROWS_AT_A_TIME:  # enough to repay a sort
-        # With similar rows side by side, all that a search reads stays in the cache.
+        # With similar rows side by side, few blocks have a high bound.
         positions, n_earlier_duplicates = _sort_by_leaves(leaves)
         leaves = leaves.take(positions, axis=1)
         # Of rows with all the same leaves, only the first k + 1 can win a tie.
@@ -161,18 +167,13 @@ def _nearest_by_leaves(
     index = _index_blocks(index_leaves(leaves, n_leaves, is_listed), positions)
     rows = index.row_at[asked]
     queue = np.argsort(rows)
-    leaf_sizes = np.diff(index.starts)
     best = np.empty((len(asked), k), np.int64)
-    batch_size = max(ROWS_AT_A_TIME, n_rows // 256)  # each batch clears a count for every row
+    batch_size = max(ROWS_AT_A_TIME, n_rows // 256)  # each batch clears a bound for every block
 
     def search(start: int) -> None:
         batch = queue[start : start + batch_size]
-        own_leaves = index.leaves[rows[batch]]
-        by_size = leaf_sizes[own_leaves].argsort(axis=1)
-        smallest_first = np.take_along_axis(own_leaves, by_size, axis=1)
         scores = np.empty((len(batch), k), np.int64)
-        met = new_meetings(n_rows, n_trees)
-        find_nearest(index, rows[batch], smallest_first, met, scores)
+        find_nearest(index, rows[batch], new_search(n_rows, n_trees), scores)
         best[batch] = np.sort(scores, axis=1)[:, ::-1]
 
     run_all(search, range(0, len(asked), batch_size), n_jobs)
@@ -202,10 +203,12 @@ def index_leaves(leaves: np.ndarray, n_leaves: int, is_listed: np.ndarray) -> Le
 
 
 def _index_blocks(index: LeafIndex, positions: np.ndarray) -> BlockIndex:
+    n_rows, n_trees = index.leaves.shape
     listed = BlockIndex(
         leaves=index.leaves,
+        fingerprints=np.zeros((-(-n_rows // WORD), n_trees), np.int64),
         starts=np.empty_like(index.starts),
-        blocks=np.empty_like(index.members),
+        groups=np.empty_like(index.members),
         masks=np.zeros(len(index.members), np.uint32),
         positions=positions,
         row_at=np.argsort(positions),

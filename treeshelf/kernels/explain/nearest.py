@@ -1,12 +1,15 @@
 """Find the rows that agree most with a given row, exactly (chapter 16).
 
-The search *opens* the row's leaves, smallest first, and counts how often it meets each other row.
-A row's agreement is at most that count plus the number of leaves still closed. Now and then the
-rows met most are scored in full. Once few others could beat them, those are scored too, and the
-big leaves are never opened.
+Similar rows are given neighbouring numbers, and cut into *blocks*. No row of a block can agree
+with the given row in more trees than the block's *bound*: the number of that row's leaves that
+reach into the block. Blocks are searched from the highest bound down, until none can improve on
+the rows already found. So the members of a big leaf are never read one by one.
 
-Similar rows are given neighbouring numbers. So a leaf is listed in *blocks* of 32 rows, with a bit
-for each member, and the processor counts a whole block at once.
+A leaf is listed by *groups* of 32 blocks, with a bit for each block that it reaches, and the
+processor counts a whole group at once.
+
+A block's rows are screened by *fingerprints*, which are seven bits of each leaf's number. One
+word holds those of eight rows. Only a row whose fingerprints match well enough is scored in full.
 
 A *score* is ``agreement * n - position``, so that ties go to the first row of the user's table.
 """
@@ -24,198 +27,189 @@ from treeshelf.kernels.jit import (
     costs,
     inlined,
     nonallocating_kernel,
-    popcount,
     routine,
     trailing_zeros,
 )
 
-BLOCK = MASK_BITS
-FIRST_BUDGET = 2048  # blocks to count before the first try at stopping; it doubles at each try
-BLOCKS_WORTH_A_SCORE = 16  # scoring a row in full takes as long as counting about this many
+WORD = 8  # rows, with a byte each
+BLOCK = 2 * WORD  # rows
+GROUP = MASK_BITS  # blocks
+FINGERPRINT = 127  # the bits of a leaf's number that are kept
+EACH_BYTE = 0x0101010101010101
+MAX_BYTE = 255  # so a byte counts this many trees at a time
+NO_BLOCK = -1
 
 
 class BlockIndex(NamedTuple):
     leaves: np.ndarray  # (rows, trees)
+    fingerprints: np.ndarray  # (words, trees)
     starts: np.ndarray  # leaf l has the entries from starts[l] to starts[l + 1] of the next two
-    blocks: np.ndarray
-    masks: np.ndarray  # bit j says whether the leaf holds the block's row j
+    groups: np.ndarray
+    masks: np.ndarray  # bit j says whether the leaf reaches the group's block j
     positions: np.ndarray  # each row's place in the user's table
     row_at: np.ndarray  # the inverse of that
 
 
-class Meetings(NamedTuple):
-    """Scratch space, which is all zero between searches."""
+class Search(NamedTuple):
+    """Scratch space. Between searches, no group is met and no block has a bound or is listed."""
 
-    counts: np.ndarray  # by row, to the end of the last block
-    is_met: np.ndarray  # by block
-    blocks: np.ndarray  # those that have been met, with room for one more
+    bounds: np.ndarray  # by block, to the end of the last group
+    is_met: np.ndarray  # by group
+    met_groups: np.ndarray  # with room for one more
+    first_block: np.ndarray  # by bound: the head of a linked list of the blocks that have it
+    next_block: np.ndarray
+    own: np.ndarray  # by tree: the given row's fingerprint, in every byte
+    mismatches: np.ndarray  # by row of a word
 
 
-def new_meetings(n_rows: int, n_trees: int) -> Meetings:
-    n_blocks = -(-n_rows // BLOCK)
-    count_type = np.int16 if n_trees < 2**15 else np.int32  # the narrower is twice as quick
-    counts = aligned_empty(n_blocks * BLOCK).view(count_type)[: n_blocks * BLOCK]
-    counts[:] = 0
-    return Meetings(
-        counts=counts,
-        is_met=np.zeros(n_blocks, bool),
-        blocks=np.zeros(n_blocks + 1, np.uint32),
+def new_search(n_rows: int, n_trees: int) -> Search:
+    n_groups = -(-n_rows // (GROUP * BLOCK))
+    n_blocks = n_groups * GROUP
+    bound_type = np.int16 if n_trees < 2**15 else np.int32  # the narrower is twice as quick
+    bounds = aligned_empty(n_blocks).view(bound_type)[:n_blocks]
+    bounds[:] = 0
+    return Search(
+        bounds=bounds,
+        is_met=np.zeros(n_groups, bool),
+        met_groups=np.zeros(n_groups + 1, np.uint32),
+        first_block=np.full(n_trees + 1, NO_BLOCK),
+        next_block=np.empty(n_blocks, np.int64),
+        own=np.empty(n_trees, np.int64),
+        mismatches=np.empty(WORD, np.int64),
     )
 
 
 @nonallocating_kernel
 def list_blocks(index: LeafIndex, listed: BlockIndex) -> None:
-    """Fill in `starts`, `blocks` and `masks`."""
+    """Fill in `starts`, `groups`, `masks` and `fingerprints`. The last two start as zeros."""
     entry = -1
     for leaf in range(len(index.starts) - 1):
         listed.starts[leaf] = entry + 1
-        last_block = -1
+        last_group = -1
         for place in range(index.starts[leaf], index.starts[leaf + 1]):
-            row = i64(index.members[unsigned(place)])
-            entry += i64(row // BLOCK != last_block)
-            last_block = row // BLOCK
-            listed.blocks[unsigned(entry)] = last_block
-            listed.masks[unsigned(entry)] |= u32(1 << (row % BLOCK))
+            block = i64(index.members[unsigned(place)]) // BLOCK
+            entry += i64(block // GROUP != last_group)
+            last_group = block // GROUP
+            listed.groups[unsigned(entry)] = last_group
+            listed.masks[unsigned(entry)] |= u32(1 << (block % GROUP))
     listed.starts[-1] = entry + 1
+
+    for row in range(len(index.leaves)):
+        words = listed.fingerprints[row // WORD]
+        for tree in range(len(words)):
+            words[tree] |= (i64(index.leaves[row, tree]) & FINGERPRINT) << 8 * (row % WORD)
 
 
 def _count_steps(index: BlockIndex, *_: Any) -> int:
-    """Over all its calls, the kernel counts at most this many blocks."""
-    return int(np.diff(index.starts)[index.leaves].sum())
+    """Roughly, over all its calls: the groups that are counted, and ten words for each row."""
+    return int(np.diff(index.starts)[index.leaves].sum()) + 10 * index.leaves.size
 
 
 @costs(_count_steps)
 @nonallocating_kernel
-def find_nearest(
-    index: BlockIndex, rows: np.ndarray, orders: np.ndarray, met: Meetings, best: np.ndarray
-) -> None:
-    """Fill `best` with the scores of each row's nearest rows, as a heap with the worst first.
-
-    `orders` gives each row's leaves, smallest first.
-    """
-    n_trees = index.leaves.shape[1]
+def find_nearest(index: BlockIndex, rows: np.ndarray, search: Search, best: np.ndarray) -> None:
+    """Fill `best` with the scores of each row's nearest rows, as a heap with the worst first."""
+    n_rows, n_trees = index.leaves.shape
     for i in range(len(rows)):
         row = rows[i]
         heap = best[i]
-        n_opened = 0
-        n_met = _meet(met, row // BLOCK, 0)  # first, since its rows are the best guess in a tie
-        n_counted = 0
-        budget = FIRST_BUDGET
-        while True:
-            while n_opened < n_trees and n_counted < budget:
-                leaf = orders[i, n_opened]
-                n_met = _open(index, leaf, met, n_met)
-                n_counted += index.starts[leaf + 1] - index.starts[leaf]
-                n_opened += 1
-            met.counts[row] = 0  # a row is not its own neighbour
-            n_closed = n_trees - n_opened
-            _keep_most_met(index, met, n_met, n_closed == 0, heap)
-            if n_closed == 0:
-                _fill_with_unmet(index, row, met, heap)
-                break
-            needed = _least_agreement(index, row, heap) - n_closed
-            if needed > 0 and _count_rivals(met, n_met, needed) * BLOCKS_WORTH_A_SCORE <= budget:
-                _keep_best_rivals(index, row, met, n_met, needed, heap)
-                break
-            budget *= 2
-        _forget(met, n_met)
+        _clear(heap, n_rows)
+        for tree in range(n_trees):
+            search.own[tree] = (i64(index.leaves[row, tree]) & FINGERPRINT) * EACH_BYTE
+        n_met = _count_bounds(index, row, search)
+
+        # The row's own block is the best guess, and spares most others a place in the lists.
+        _search_block(index, row, search, row // BLOCK, heap)
+        search.bounds[row // BLOCK] = 0
+        _list_by_bound(search, n_met, _needed(heap, n_rows))
+        for bound in range(n_trees, 0, -1):
+            block = search.first_block[bound]
+            search.first_block[bound] = NO_BLOCK
+            while block != NO_BLOCK and bound * n_rows > heap[0]:
+                _search_block(index, row, search, block, heap)
+                block = search.next_block[block]
+        _fill_with_strangers(index, row, heap)
 
 
 @inlined
-def _open(index: BlockIndex, leaf: int, met: Meetings, n_met: int) -> int:
-    """Count the leaf's members. Return how many blocks have now been met."""
-    for entry in range(unsigned(index.starts[leaf]), unsigned(index.starts[leaf + 1])):
-        block = index.blocks[entry]
-        add_bits(met.counts, i64(block) * BLOCK, index.masks[entry])
-        n_met = _meet(met, i64(block), n_met)
+def _needed(heap: np.ndarray, n_rows: int) -> int:
+    """The least agreement, other than none, that might win a place in the heap."""
+    return max(heap[0] // n_rows + 1, 1)
+
+
+@inlined
+def _count_bounds(index: BlockIndex, row: int, search: Search) -> int:
+    """Count the row's leaves in each block that they reach. Return how many groups they met."""
+    n_met = 0
+    for leaf in index.leaves[row]:
+        for entry in range(unsigned(index.starts[leaf]), unsigned(index.starts[leaf + 1])):
+            group = index.groups[entry]
+            add_bits(search.bounds, i64(group) * GROUP, index.masks[entry])
+            search.met_groups[unsigned(n_met)] = group
+            n_met += i64(not search.is_met[group])
+            search.is_met[group] = True
     return n_met
 
 
 @inlined
-def _meet(met: Meetings, block: int, n_met: int) -> int:
-    met.blocks[unsigned(n_met)] = block
-    n_met += i64(not met.is_met[unsigned(block)])
-    met.is_met[unsigned(block)] = True
-    return n_met
-
-
-@inlined
-def _met_at_least(met: Meetings, block: int, needed: int) -> int:
-    """A bit for each of the block's rows whose count is at least `needed`."""
-    return ~bits_at_most(met.counts, i64(block) * BLOCK, needed - 1) & (2**BLOCK - 1)
+def _list_by_bound(search: Search, n_met: int, needed: int) -> None:
+    """List the blocks whose bounds are at least `needed`, and clear all the bounds."""
+    for group in search.met_groups[:n_met]:
+        start = i64(group) * GROUP
+        rivals = ~bits_at_most(search.bounds, start, needed - 1) & (2**GROUP - 1)
+        while rivals:
+            block = start + trailing_zeros(rivals)
+            rivals &= rivals - 1
+            bound = unsigned(search.bounds[unsigned(block)])
+            search.next_block[unsigned(block)] = search.first_block[bound]
+            search.first_block[bound] = block
+        search.is_met[group] = False
+        for j in range(GROUP):
+            search.bounds[unsigned(start + j)] = 0
 
 
 @routine
-def _keep_most_met(
-    index: BlockIndex, met: Meetings, n_met: int, breaks_ties: bool, heap: np.ndarray
+def _search_block(
+    index: BlockIndex, row: int, search: Search, block: int, heap: np.ndarray
 ) -> None:
-    """Fill the heap as though the counts were agreements. A guess need not break ties."""
-    n = len(index.leaves)
-    _clear(heap, n)
-    needed = 1
-    for block in met.blocks[:n_met]:
-        rivals = _met_at_least(met, block, needed)
-        while rivals:
-            other = i64(block) * BLOCK + trailing_zeros(rivals)
-            rivals &= rivals - 1
-            count = i64(met.counts[unsigned(other)])
-            if count >= needed and _push(heap, count * n - index.positions[other]):
-                worst_count = -(-heap[0] // n)
-                needed = max(worst_count if breaks_ties else worst_count + 1, 1)
+    """Offer the heap each of the block's rows that shares a leaf with the given row."""
+    n_rows, n_trees = index.leaves.shape
+    for first in range(block * BLOCK, min((block + 1) * BLOCK, n_rows), WORD):
+        _count_mismatches(index.fingerprints[unsigned(first // WORD)], search)
+        for other in range(first, min(first + WORD, n_rows)):
+            at_most = n_trees - search.mismatches[unsigned(other - first)]
+            position = index.positions[unsigned(other)]
+            if at_most * n_rows - position > heap[0] and other != row:
+                agreement = _agreement(index.leaves, row, other)
+                if agreement:
+                    _push(heap, agreement * n_rows - position)
 
 
 @inlined
-def _least_agreement(index: BlockIndex, row: int, heap: np.ndarray) -> int:
-    """The least true agreement of the rows in the heap, or 0 if it is not full."""
-    n = len(index.leaves)
-    if heap[0] == -n:
-        return 0
-    least = index.leaves.shape[1]
-    for score in heap:
-        least = min(least, _agreement(index.leaves, row, index.row_at[-score % n]))
-    return least
+def _count_mismatches(words: np.ndarray, search: Search) -> None:
+    """For each of a word's rows, count the trees in which its fingerprint is not the given row's.
+
+    Adding 127 to a byte of seven bits sets its eighth, unless the byte is zero.
+    """
+    for j in range(WORD):
+        search.mismatches[j] = 0
+    for start in range(0, len(words), MAX_BYTE):
+        counts = i64(0)
+        for tree in range(unsigned(start), unsigned(min(start + MAX_BYTE, len(words)))):
+            differences = words[tree] ^ search.own[tree]
+            counts += (differences + FINGERPRINT * EACH_BYTE) >> 7 & EACH_BYTE
+        for j in range(WORD):
+            search.mismatches[j] += counts >> 8 * j & MAX_BYTE
 
 
 @inlined
-def _count_rivals(met: Meetings, n_met: int, needed: int) -> int:
-    n_rivals = 0
-    for block in met.blocks[:n_met]:
-        n_rivals += popcount(_met_at_least(met, block, needed))
-    return n_rivals
-
-
-@inlined
-def _keep_best_rivals(
-    index: BlockIndex, row: int, met: Meetings, n_met: int, needed: int, heap: np.ndarray
-) -> None:
-    """Fill the heap with the true scores of the rows met at least `needed` times."""
-    n = len(index.leaves)
-    _clear(heap, n)
-    for block in met.blocks[:n_met]:
-        rivals = _met_at_least(met, block, needed)
-        while rivals:
-            other = i64(block) * BLOCK + trailing_zeros(rivals)
-            rivals &= rivals - 1
-            _push(heap, _agreement(index.leaves, row, other) * n - index.positions[other])
-
-
-@inlined
-def _fill_with_unmet(index: BlockIndex, row: int, met: Meetings, heap: np.ndarray) -> None:
+def _fill_with_strangers(index: BlockIndex, row: int, heap: np.ndarray) -> None:
     """Give any places that are left to the first rows that share no leaf."""
     for position in range(len(index.leaves)):
         if -position < heap[0]:
             break
-        other = index.row_at[position]
-        if met.counts[other] == 0 and other != row:
+        if _agreement(index.leaves, row, index.row_at[position]) == 0:
             _push(heap, -position)
-
-
-@inlined
-def _forget(met: Meetings, n_met: int) -> None:
-    for block in met.blocks[:n_met]:
-        met.is_met[block] = False
-        for j in range(BLOCK):
-            met.counts[unsigned(i64(block) * BLOCK + j)] = 0
 
 
 @inlined
