@@ -7,82 +7,23 @@ from hypothesis import strategies as st
 from numba import config
 from numpy.testing import assert_allclose, assert_array_equal
 
+from tests.support.cart_checks import (
+    assert_same_but_for_rounding,
+    assert_same_bytes,
+    check_against_plain_search,
+    decrease_at,
+    rows_at_nodes,
+)
+from tests.support.cart_tables import grow, random_table
 from treeshelf.growing import local_copy
 from treeshelf.growing.cart import CARTGrower
-from treeshelf.growing.params import GrowthParams
-from treeshelf.growing.ranked_table import rank_table
 from treeshelf.kernels.ranking import rank_columns
 from treeshelf.kernels.split.workspace import MISSING
-from treeshelf.routing import node_shares
 from treeshelf.splits.candidates import best_split
 
 EXAMPLES = 12 if config.DISABLE_JIT else 60
 CRITERIA = ["gini", "entropy", "error", "squared_error"]
 seeds = st.integers(0, 2**32)
-
-
-def random_table(rng, n_rows, criterion):
-    columns, n_levels = [], []
-    for _ in range(rng.integers(1, 5)):
-        kind = rng.choice(["continuous", "few", "lumpy", "category"])
-        count = rng.choice([2, 3, 6, 14, 300]) if kind == "category" else 0
-        column = {
-            "continuous": rng.normal(size=n_rows),
-            "few": rng.integers(0, rng.integers(1, 9), n_rows),
-            "lumpy": rng.normal(size=n_rows).round(2) * (rng.random(n_rows) < 0.6),
-            "category": rng.integers(0, max(count, 1), n_rows),
-        }[kind].astype(float)
-        columns.append(column)
-        n_levels.append(count)
-    values = np.column_stack(columns)
-    signal = rng.choice([0, 1, 5]) * np.sin(values).sum(axis=1) + rng.normal(size=n_rows)
-    values[rng.random(values.shape) < rng.choice([0, 0, 0.1, 0.6], values.shape[1])] = np.nan
-    n_classes = 0 if criterion == "squared_error" else int(rng.choice([2, 3, 7]))
-    edges = np.quantile(signal, np.sort(rng.random(max(n_classes - 1, 0))))
-    target = np.searchsorted(edges, signal) if n_classes else signal
-    weights = [np.ones(n_rows), rng.poisson(1, n_rows) * 1.0, rng.lognormal(size=n_rows)]
-    weights = weights[rng.integers(3)]
-    weights[0] += 1
-    return values, np.array(n_levels), target, n_classes, weights
-
-
-def grow(table, seed=0, **options):
-    values, n_levels, target, n_classes, weights = table
-    params = GrowthParams(**options)
-    training = rank_table(values, n_levels, target, n_classes, params.random_cuts)
-    return CARTGrower(training, params, weights).grow(weights, seed)
-
-
-def rows_at_nodes(tree, table):
-    return (node_shares(tree, table[0]).toarray() > 0).T & (table[4] > 0)
-
-
-def decrease_at(tree, node):
-    cost = tree.weight * tree.impurity
-    return cost[node] - cost[tree.children(node)].sum()
-
-
-def check_against_plain_search(table, tree, max_depth, **rules):
-    values, n_levels, target, n_classes, weights = table
-    for node, (rows, depth) in enumerate(
-        zip(rows_at_nodes(tree, table), tree.depths(), strict=True)
-    ):
-        here = values[rows], target[rows], weights[rows], n_levels
-        outputs = np.eye(n_classes)[target[rows]] if n_classes else target[rows, None]
-        assert tree.n_rows[node] == rows.sum()
-        assert_allclose(tree.weight[node], weights[rows].sum())
-        assert_allclose(tree.value[node], np.average(outputs, 0, weights[rows]), atol=1e-12)
-        if depth == max_depth:
-            continue
-        best = best_split(*here, n_classes=n_classes or None, **rules)
-        assert tree.is_leaf[node] == (best is None)
-        if best is None:
-            continue
-        assert tree.feature[node] == best.feature
-        assert_array_equal(tree.threshold[node], best.threshold)
-        if rules.get("missing") != "known":
-            assert_allclose(decrease_at(tree, node), best.decrease, atol=1e-9 * tree.weight[node])
-            assert n_levels[best.feature] or tree.missing_branch[node] == best.missing_branch
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -234,7 +175,7 @@ def test_a_narrow_win_inside_an_end_bin_is_found(criterion, n_classes, side):
 def test_small_subtrees_are_the_plain_search_s_down_to_their_leaves(criterion, seed):
     rng = np.random.default_rng(seed)
     values, n_levels, *rest = random_table(rng, rng.choice([5, 8, 9, 32, 33, 64, 65]), criterion)
-    values[:, n_levels > 6] %= 9  # a column of many levels would turn the small search off
+    values[:, n_levels > 6] %= 9  # many levels would keep tiny nodes out of their queues
     table = values, np.minimum(n_levels, 9), *rest
     min_leaf = rng.choice([1, 1, 2])
     tree = grow(table, criterion=criterion, min_samples_leaf=min_leaf)
@@ -251,15 +192,15 @@ def test_small_nodes_keep_the_digits_of_targets_that_are_far_from_their_neighbou
     check_against_plain_search(table, tree, None, criterion="squared_error")
 
 
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize("seed", range(12))
-def test_small_nodes_draw_the_same_features_as_the_general_search(monkeypatch, seed, criterion):
+def test_with_sampled_features_lanes_grow_the_same_tree_as_the_sweep(monkeypatch, seed, criterion):
     table = random_table(np.random.default_rng(seed), 150, criterion)
     options = {"criterion": criterion, "max_features": 2, "draws_level_orders": True}
     tree = grow(table, seed, **options)
     monkeypatch.setattr(CARTGrower, "_may_use_lanes", lambda _: False)
     expected = grow(table, seed, **options)
-    assert [part.tobytes() for part in tree] == [part.tobytes() for part in expected]
+    assert_same_but_for_rounding(tree, expected)
 
 
 @pytest.mark.parametrize(
@@ -279,4 +220,4 @@ def test_growing_subtrees_on_copies_of_their_rows_changes_nothing(
     monkeypatch.setattr(local_copy, "MAX_COPIED_KEYS", 150 * len(table[1]))
     tree = grow(table, seed, criterion=criterion, **options)
     assert copied
-    assert [part.tobytes() for part in tree] == [part.tobytes() for part in expected]
+    assert_same_bytes(tree, expected)

@@ -17,6 +17,7 @@ from treeshelf.kernels.lanes import (
     floor,
     full,
     gather,
+    lane_bits,
     lane_max,
     lane_min,
     lane_sum,
@@ -27,9 +28,11 @@ from treeshelf.kernels.lanes import (
     store,
     where,
 )
+from treeshelf.kernels.split.workspace import MISSING
 
 A = np.array([3.5, -1.25, 0.0, 7.0, 2.0, 2.0, -9.75, 1e-3])
 B = np.array([1.0, -1.25, 4.0, 0.5, 2.0, -3.0, 6.0, 8.0])
+KEYS = np.array([0, 1, 6, 7, 8, 2**24 + 1, MISSING - 1, MISSING], np.uint32)
 MODES = ["never"] if config.DISABLE_JIT else ["never", "always"]
 
 
@@ -93,6 +96,95 @@ def test_integers_of_31_bits_pass_through_lanes_unchanged():
     out = np.zeros(LANES + 1, np.uint32)
     look_up(table, rows, out)
     assert out.tolist() == [0, *(table[row] for row in rows[2:])]
+
+
+def test_lanes_are_integers_until_they_meet_a_float():
+    @jit.kernel
+    def first_lanes(keys, floats):
+        whole = load(keys, 0)
+        integers = (
+            lane_min(full(0)),
+            lane_min(count_from(3)),
+            lane_min(whole - 2),
+            lane_min(where(whole > 0, 5, 4)),
+            lane_min(maximum(whole, 5)),
+            lane_sum(count_from(0) * 3),
+        )
+        fractions = (
+            lane_min(full(0.0)),
+            lane_min(count_from(3.0)),
+            lane_min(whole - 2.5),
+            lane_min(where(whole > 0, 5, 4.5)),
+            lane_min(maximum(whole, 5.5)),
+            lane_min(count_from(1) / 2),
+            lane_min(count_from(-4) * load(floats, 0)),
+        )
+        return integers, fractions
+
+    integers, fractions = first_lanes(KEYS, A)
+    assert integers == (0, 3, -2, 4, 5, 84)
+    assert fractions == (0, 3, -2.5, 4.5, 5.5, 0.5, -19.5)
+    assert {type(number) for number in integers} == {int}
+    assert {type(number) for number in fractions} == {float}
+
+
+def test_integer_arithmetic_goes_lane_by_lane_and_keeps_its_sign():
+    @jit.kernel
+    def work_out(keys, out):
+        key = load(keys, 0)
+        store(out[0], 0, key >> 2)
+        store(out[1], 0, (key - 7) >> 1)
+        store(out[2], 0, key & 6)
+        store(out[3], 0, key | 9)
+        store(out[4], 0, minimum(key - 7, 1))
+        store(out[5], 0, maximum(full(-1), 6 - key))
+        store(out[6], 0, where(key - 7 < 0, -1, key))
+        store(out[7], 0, where(key > 6.5, key, 0.5))
+
+    out = np.empty((8, LANES))
+    work_out(KEYS, out)
+    expected = [
+        lambda key: key // 4,
+        lambda key: (key - 7) // 2,
+        lambda key: key & 6,
+        lambda key: key | 9,
+        lambda key: min(key - 7, 1),
+        lambda key: max(-1, 6 - key),
+        lambda key: -1 if key < 7 else key,
+        lambda key: key if key > 6.5 else 0.5,
+    ]
+    assert out.tolist() == [list(map(each, KEYS.tolist())) for each in expected]
+
+
+@pytest.mark.parametrize("step", [1, -1, -7, -8, -MISSING])
+def test_masking_with_missing_wraps_keys_round(step):
+    @jit.kernel
+    def wrap(keys, step, out):
+        store(out, 0, (load(keys, 0) + step) & MISSING)
+
+    out = np.empty(LANES, np.uint32)
+    wrap(KEYS, step, out)
+    assert out.tolist() == [(key + step) % 2**31 for key in KEYS.tolist()]
+
+
+def test_whole_floats_are_stored_as_integers():
+    @jit.kernel
+    def copy(floats, out):
+        store(out, 0, load(floats, 0))
+
+    out = np.empty(LANES, np.uint32)
+    copy(KEYS.astype(float), out)
+    assert_array_equal(out, KEYS)
+
+
+def test_lane_bits_spell_every_choice_of_lanes():
+    @jit.kernel
+    def bits_of(flags):
+        return lane_bits(load(flags, 0) > 0)
+
+    for choice in range(2**LANES):
+        flags = choice >> np.arange(LANES) & 1
+        assert bits_of(flags.astype(np.uint32)) == choice
 
 
 def test_append_keeps_the_order_of_every_choice_of_lanes():

@@ -62,12 +62,12 @@ def record_levels_of_cut(
     """List the levels on each side of a cut along their order, once the rows are partitioned."""
     node = builder.nodes[unsigned(node_id)]
     codes = columns.ranks[unsigned(node.feature)]
-    if columns.n_levels[unsigned(node.feature)] <= 2:
+    if columns.n_levels[unsigned(node.feature)] == 2 and codes[node.row_above] != MISSING:
         levels.best_level[0] = codes[node.row_below]
         levels.best_level[1] = codes[node.row_above]
         levels.best_branch[0] = 0
         levels.best_branch[1] = 1
-        n_present = 1 + i64(levels.best_level[1] != MISSING)
+        n_present = 2
     else:
         rows = builder.rows[node.start : node.start + node.n_rows]
         n_present = list_levels_of_cut(work, levels, codes, rows, n_left)
