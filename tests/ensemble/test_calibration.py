@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.stats import norm
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.metrics import mean_pinball_loss
-from sklearn.model_selection import KFold
+from sklearn.model_selection import RepeatedKFold
 
 import treeshelf as ts
 from tests.saved import make
@@ -68,8 +68,9 @@ def test_coverage_is_within_three_points(table):
 def test_coverage_on_a_small_real_table():
     X, y = load_diabetes(return_X_y=True)
     inside = []
-    for train, test in KFold(10, shuffle=True, random_state=0).split(X):
-        forest = ts.ForestRegressor(random_state=0).fit(X[train], y[train])
+    folds = RepeatedKFold(n_splits=10, n_repeats=3, random_state=0)
+    for seed, (train, test) in enumerate(folds.split(X)):
+        forest = ts.ForestRegressor(random_state=seed).fit(X[train], y[train])
         inside.append(is_inside(forest, X[test], y[test]))
     assert_allclose(np.vstack(inside).mean(axis=0), COVERAGES, atol=0.03)
 

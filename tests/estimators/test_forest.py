@@ -232,18 +232,18 @@ from treeshelf.ensemble.bagging import Bags
 
 X = np.random.default_rng(0).random((20_000, 10))
 forest = ts.ForestRegressor(2, max_features=None).fit(X[:50], X[:50, 0])
-trees, draw, answered = forest.trees_, Bags.draw, threading.Event()
+trees, draw, answered = forest.trees_, Bags.draw_many, threading.Event()
 
-def draw_and_interrupt(bags, seed):
-    begun.append(seed)
-    if begun[2:3] == [seed]:
+def draw_and_interrupt(bags, indices):
+    begun.append(indices)
+    if begun[2:3] == [indices]:
         os.kill(os.getpid(), signal.SIGINT)
     if len(begun) > 2:
         answered.wait(100)  # a tree that outlasts the user's patience
-    return draw(bags, seed)
+    return draw(bags, indices)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-Bags.draw = draw_and_interrupt
+Bags.draw_many = draw_and_interrupt
 for n_jobs, n_trees in ((1, 40), (2, 40), (2, 400)):  # only the last is long enough for joblib
     begun = []
     answered.clear()
@@ -253,7 +253,7 @@ for n_jobs, n_trees in ((1, 40), (2, 40), (2, 400)):  # only the last is long en
         answered.set()
         for thread in set(threading.enumerate()) - {threading.current_thread()}:
             thread.join(100)
-        print(len(begun) - n_jobs <= 2, forest.trees_ is trees)
+        print(sum(map(len, begun)) - n_jobs <= 2, forest.trees_ is trees)
 """
 
 

@@ -20,10 +20,12 @@ def test_arrays_never_overlap_even_across_blocks(monkeypatch):
 
 def test_a_forest_cut_from_an_arena_is_the_same_forest(monkeypatch):
     X, y = ts.datasets.penguins()
+    monkeypatch.setattr(cart, "BATCH_ROWS", 1)  # the first batch is never cut from an arena
     forests = []
     for least_nodes in (0, 10**9):
         monkeypatch.setattr(cart, "MIN_ARENA_NODES", least_nodes)
         trees = ts.ForestClassifier(4, random_state=0).fit(X, y).trees_
-        assert trees[-1].feature.flags.owndata == (least_nodes > 0)
+        is_in_arena = trees[-1].feature.base.nbytes == arena.BLOCK_BYTES
+        assert is_in_arena == (least_nodes == 0)
         forests.append([part.tobytes() for tree in trees for part in tree])
     assert forests[0] == forests[1]

@@ -46,8 +46,8 @@ def test_two_columns_that_matter_only_together_are_learnt():
     assert forest.fit(X, y).score(X, y) > 0.95
 
 
-def shops(n_rows, n_shops, effect):
-    rng = np.random.default_rng(0)
+def shops(n_rows, n_shops, effect, seed=0):
+    rng = np.random.default_rng(seed)
     X = np.column_stack([rng.integers(n_shops, size=n_rows), rng.normal(size=n_rows)])
     effects = effect * rng.normal(size=n_shops)
     return X, effects[X[:, 0].astype(int)] + X[:, 1] + rng.normal(size=n_rows)
@@ -55,10 +55,13 @@ def shops(n_rows, n_shops, effect):
 
 @pytest.mark.parametrize("effect", [0, 1])
 def test_the_out_of_bag_score_is_that_of_new_rows(effect):
-    X, y = shops(8000, 600, effect)
     forest = ts.ForestRegressor(60, categorical_features=[0], oob_score=True, random_state=0)
-    forest.fit(X[:2000], y[:2000])
-    assert forest.oob_score_ == pytest.approx(forest.score(X[2000:], y[2000:]), abs=0.05)
+    differences = []
+    for seed in range(5):  # on one table, chance alone parts the two scores by about 0.02
+        X, y = shops(8000, 600, effect, seed)
+        forest.fit(X[:2000], y[:2000])
+        differences.append(forest.oob_score_ - forest.score(X[2000:], y[2000:]))
+    assert abs(np.mean(differences)) < 0.03
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
