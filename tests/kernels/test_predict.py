@@ -175,3 +175,12 @@ def test_a_lone_root_and_a_long_chain():
         as_grown, (hand_model([1, 2], [], "ab").tree_, chain(1100, Column("x", "number")).tree_)
     ):
         assert_array_equal(node_shares(tree, values).toarray(), walk(tree, values))
+
+
+@pytest.mark.parametrize("high", [5_000, 200_000])  # the second is too high for a mask
+def test_a_very_high_level_is_found(high):
+    tree = as_grown(hand_model(split(0, {0: 0, 1: 1}, [1], [2], missing=0), [], "a").tree_)
+    levels = tree.levels.copy()
+    levels["level"][1] = high
+    values = np.array([[0], [1], [high - 1], [high], [high + 1], [1e18], [np.nan]])
+    assert_array_equal(leaves(tree._replace(levels=levels), values), [1, 1, 1, 2, 1, 1, 1])

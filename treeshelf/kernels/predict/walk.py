@@ -3,7 +3,8 @@
 Each step is slower than in `traverse`, but packing costs far more for each node. So this is the
 quicker way for a tree that will see only one table, of no more rows than it has nodes.
 
-A node's *mask* has a bit for each level, one for all higher levels and one for a missing value.
+A node's *mask* has a bit for a missing value, then one for each level up to the last that it
+lists, and then one for all higher levels. The masks lie end to end, each in whole 64-bit words.
 A row goes right if its value is above the node's threshold, or if its value's bit is set.
 """
 
@@ -13,12 +14,10 @@ import numpy as np
 
 from treeshelf.kernels.dtypes import i64, unsigned
 from treeshelf.kernels.jit import costs, inlined, kernel, nonallocating_kernel
-from treeshelf.kernels.predict.branching import UNDECIDED, listed_branch
 from treeshelf.tree import SHARED, Tree
 
-HIGH_BIT = 62
-MISSING_BIT = 63
-NO_MASK = 1 << HIGH_BIT  # the node lists a high level, so its records must be searched
+MAX_LEVEL = 2**31
+MAX_WORDS = 32  # for each node and each listed level; with longer masks, packing is quicker
 STEPS_BETWEEN_CHECKS = 2  # for rows that have reached a leaf
 NO_ROWS = np.frombuffer(b"", np.uint32)  # read-only, like any other list of rows to skip
 
@@ -34,7 +33,7 @@ class Cells(NamedTuple):
 
 def make_cells(values: np.ndarray) -> Cells:
     flat = np.require(values, np.float64, ["C", "W"]).ravel()
-    bits = np.empty(len(flat), np.uint8)
+    bits = np.empty(len(flat), np.uint32)
     has_missing = _choose_bits(flat, bits)
     return Cells(flat, bits, values.shape[1], has_missing)
 
@@ -45,7 +44,7 @@ def _choose_bits(values: np.ndarray, bits: np.ndarray) -> bool:
     has_missing = False
     for i in range(len(values)):
         is_missing = np.isnan(values[i])
-        bits[i] = MISSING_BIT if is_missing else i64(min(max(values[i], 0.0), HIGH_BIT))
+        bits[i] = 0 if is_missing else 1 + i64(min(max(values[i], 0.0), MAX_LEVEL))
         has_missing |= is_missing
     return has_missing
 
@@ -62,10 +61,20 @@ def walk(
     """Set ``leaves[row]`` for each row of `cells` but those in ``places[skipped]``.
 
     A place of ``len(leaves)`` is no row. Return False, with nothing done, if the tree has
-    surrogates or wider splits, or shares rows.
+    surrogates or wider splits, shares rows, or would need very long masks.
     """
     if not _is_plain(tree):
         return False
+    n_nodes = len(tree.feature)
+    needs_masks = cells.has_missing or len(tree.levels) > 0
+    first_word = np.empty(n_nodes + 1, np.int64)
+    last_bit = np.ones(n_nodes, np.uint32)
+    n_words = _place_masks(tree, first_word, last_bit) if needs_masks else 0
+    if n_words > MAX_WORDS * (n_nodes + len(tree.levels)):
+        return False
+    words = np.empty(n_words, np.int64)
+    if needs_masks:
+        _fill_masks(tree, first_word, words)
 
     is_wanted = np.ones(len(leaves) + 1, np.uint8)
     for i in range(len(skipped)):
@@ -77,18 +86,11 @@ def walk(
         n_moving += i64(is_wanted[row])
 
     # Reading the nodes in order also fetches them far sooner than the rows would.
-    n_nodes = len(tree.feature)
     features = np.empty(n_nodes, np.uint32)
     children = np.empty(n_nodes, np.uint32)
-    masks = np.empty(n_nodes, np.int64)
     for node in range(n_nodes):
         features[node] = max(tree.feature[node], 0)
         children[node] = max(tree.first_child[node], node)  # a leaf is its own child
-        first_bit = 0 if np.isnan(tree.threshold[node]) else MISSING_BIT
-        masks[node] = -i64(tree.missing_branch[node]) << first_bit
-    records = np.empty((n_nodes, 2), np.int64)
-    _mark_levels(tree, masks, records)
-    needs_masks = cells.has_missing or len(tree.levels) > 0
 
     nodes = np.zeros(n_moving, np.uint32)
     n_steps = i64(np.log2(n_nodes))
@@ -99,9 +101,8 @@ def walk(
                 cell = unsigned(i64(rows[i]) * cells.n_features + i64(features[at]))
                 branch = i64(cells.values[cell] > tree.threshold[at])
                 if needs_masks:
-                    branch |= masks[at] >> (i64(cells.bits[cell]) & MISSING_BIT) & 1
-                    if masks[at] == NO_MASK:
-                        branch = _branch_by_search(tree, at, records, cells.values[cell])
+                    bit = i64(min(cells.bits[cell], last_bit[at]))
+                    branch |= words[unsigned(first_word[at] + (bit >> 6))] >> (bit & 63) & 1
                 nodes[i] = i64(children[at]) + branch
         n_kept = 0
         for i in range(n_moving):
@@ -124,23 +125,31 @@ def _is_plain(tree: Tree) -> bool:
 
 
 @inlined
-def _mark_levels(tree: Tree, masks: np.ndarray, records: np.ndarray) -> None:
-    """Put the listed levels in the masks, and note where each node's records start and stop."""
-    for i in range(len(tree.levels)):
-        record = tree.levels[i]
-        at = unsigned(record["node"])
-        if record["level"] < HIGH_BIT:
-            masks[at] ^= i64(record["branch"] != tree.missing_branch[at]) << i64(record["level"])
-        else:
-            masks[at] = NO_MASK
-        records[at, 1] = i + 1
-        from_end = unsigned(len(tree.levels) - 1 - i)
-        records[unsigned(tree.levels[from_end]["node"]), 0] = from_end
+def _place_masks(tree: Tree, first_word: np.ndarray, last_bit: np.ndarray) -> int:
+    """Find where each node's mask starts and how long it is. Return the words that all need."""
+    for i in range(len(tree.levels)):  # a node's levels are in order, so its last one counts
+        last_bit[unsigned(tree.levels[i]["node"])] = i64(tree.levels[i]["level"]) + 2
+    n_words = 0
+    for node in range(len(last_bit)):
+        first_word[node] = n_words
+        n_words += (i64(last_bit[node]) >> 6) + 1
+    first_word[len(last_bit)] = n_words
+    return n_words
 
 
 @inlined
-def _branch_by_search(tree: Tree, at: int, records: np.ndarray, value: float) -> int:
-    level = -1 if np.isnan(value) else i64(value)
-    feature = i64(tree.feature[at])
-    branch = listed_branch(tree.levels, records[at, 0], records[at, 1], feature, level)
-    return i64(tree.missing_branch[at]) if branch == UNDECIDED else branch
+def _fill_masks(tree: Tree, first_word: np.ndarray, words: np.ndarray) -> None:
+    """At first every level goes the way of a missing value. Then the others' bits are flipped."""
+    for node in range(len(tree.feature)):
+        missing_branch = i64(tree.missing_branch[node])
+        word = -missing_branch if np.isnan(tree.threshold[node]) else missing_branch
+        place = first_word[node]
+        while place < first_word[node + 1]:
+            words[unsigned(place)] = word
+            place += 1
+    for i in range(len(tree.levels)):
+        record = tree.levels[i]
+        node = unsigned(record["node"])
+        bit = i64(record["level"]) + 1
+        differs = i64(record["branch"] != tree.missing_branch[node])
+        words[unsigned(first_word[node] + (bit >> 6))] ^= differs << (bit & 63)
