@@ -166,7 +166,8 @@ def repeated(n_times: int) -> Iterator[None]:
 
 def routine(function: Function) -> Function:
     """Let kernels call a function, which must allocate nothing."""
-    return _mark(function, no_cpython_wrapper=True, **NO_ALLOCATION)
+    # Left unsaid, `forceinline` is taken from the first caller, and all becomes one huge function.
+    return _mark(function, no_cpython_wrapper=True, forceinline=False, **NO_ALLOCATION)
 
 
 def inlined(function: Function) -> Function:
