@@ -136,7 +136,7 @@ class CARTGrower(Grower):
         limits.max_tiny_rows = MAX_TINY_ROWS if self._may_queue_tiny_nodes() else 0
 
     def _may_queue_tiny_nodes(self) -> bool:
-        """That search serves a tree in which every tiny node splits if it can."""
+        """`kernels.cart.tiny` serves a tree in which every tiny node splits if it can."""
         limits = self.limits
         has_limits = limits.min_split_rows > 2 or limits.max_leaves or limits.min_leaf_share
         needs_gain = limits.min_decrease or self.params.min_split_impurity
@@ -146,7 +146,7 @@ class CARTGrower(Grower):
         return self._may_use_lanes() and self.params.criterion in ("gini", "squared_error")
 
     def _may_use_lanes(self) -> bool:
-        """That search tries every cut of one order of the keys, and nothing else."""
+        """`kernels.split.lanewise` tries every cut of one order of the keys, and nothing else."""
         params = self.params
         if params.one_vs_rest and self.table.columns.n_levels.any():
             return False

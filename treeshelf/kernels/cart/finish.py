@@ -75,7 +75,7 @@ def _copy_nodes(
     for node_id in range(len(nodes)):
         node = nodes[node_id]
         i = unsigned(start + new_id[node_id])
-        is_split = i64(node.first_child != LEAF)  # a factor, since the processor cannot guess it
+        is_split = i64(node.first_child != LEAF)  # multiplied in, to avoid an `if`
         trees.feature[i] = LEAF + is_split * (node.feature - LEAF)
         trees.threshold[i] = node.threshold
         trees.margin[i] = node.margin

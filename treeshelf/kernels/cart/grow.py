@@ -29,6 +29,7 @@ from treeshelf.kernels.split.sparse import SparseColumns
 from treeshelf.kernels.split.workspace import SQUARED_ERROR, WEIGHT, SplitWorkspace
 
 STEPS_BETWEEN_PAUSES = 20_000_000  # rows × features: a fraction of a second
+STEPS_TO_START = 16  # a feature's search, however few the rows
 
 LIMITS = record_type(
     max_depth=np.int64,
@@ -123,7 +124,7 @@ def _grow_tree(
         first_new = counts.n_nodes
         n_leaves = (counts.n_nodes + 1) // 2
         is_done = first_new > 0 and (n_leaves == limits.max_leaves or _should_stop(builder, limits))
-        # Numba drops a branch whose first test is of an argument against None.
+        # The compiler knows which arguments are None, and so leaves this out for other trees.
         if surrogates is None and sparse is None and limits.max_tiny_rows:
             queue = next_queue(tiny, is_done)
             if queue != NO_QUEUE:
@@ -145,7 +146,7 @@ def _grow_tree(
 
         for node_id in range(first_new, counts.n_nodes):
             node = builder.nodes[unsigned(node_id)]
-            # The limit on depth cannot stop a tiny node's subtree.
+            # A node is tiny only if its subtree cannot reach the limit on depth.
             is_tiny = node.n_rows <= min(limits.max_tiny_rows, limits.max_depth - depth)
             if is_tiny and work.settings.criterion == SQUARED_ERROR:
                 enqueue(tiny, node_id, node.n_rows)
@@ -163,7 +164,7 @@ def _grow_tree(
                 enqueue(tiny, node_id, node.n_rows)
                 continue
 
-            steps += (len(rows) + 16) * max_features
+            steps += (len(rows) + STEPS_TO_START) * max_features
             min_gain = limits.min_decrease * limits.tree_weight
             n_left = split_node(
                 columns, work, levels, sampler, builder, surrogates, sparse, node_id, rows, min_gain

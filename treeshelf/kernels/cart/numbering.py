@@ -18,8 +18,8 @@ def number_depth_first(nodes: np.ndarray, new_id: np.ndarray, new_child: np.ndar
     A leaf is treated as the parent of those places, which saves a branch that cannot be guessed.
     """
     spare = len(nodes)
-    n_below = new_id  # each is read just before it is overwritten
-    n_below[spare] = -1
+    n_below = new_id  # the number of descendants; each is read just before it is overwritten
+    n_below[spare] = -1  # so that a leaf's comes to 0
     n_below[spare + 1] = -1
     for node_id in range(len(nodes) - 1, -1, -1):
         left = _first_child(nodes, node_id)

@@ -1,7 +1,7 @@
 """Send rows down a binary tree that has not been packed.
 
 Each step is slower than in `traverse`, but packing costs far more for each node. So this is the
-quicker way for a tree that will see only one table, of no more rows than it has nodes.
+quicker way for a tree that will see only one table, of few rows for its nodes.
 
 A node's *mask* has a bit for a missing value, then one for each level up to the last that it
 lists, and then one for all higher levels. The masks lie end to end, each in whole 64-bit words.
@@ -58,10 +58,13 @@ def _count_steps(tree: Tree, _: Cells, leaves: np.ndarray, *__: Any) -> int:
 def walk(
     tree: Tree, cells: Cells, leaves: np.ndarray, skipped: np.ndarray, places: np.ndarray
 ) -> bool:
-    """Set ``leaves[row]`` for each row of `cells` but those in ``places[skipped]``.
+    """Set ``leaves[row]`` for each row of `cells` that is not skipped.
 
-    A place of ``len(leaves)`` is no row. Return False, with nothing done, if the tree has
-    surrogates or wider splits, shares rows, or would need very long masks.
+    `skipped` lists rows of a larger table, such as a bag. `places` says where each row of that
+    table is in `cells`, or holds ``len(leaves)`` if it is not there.
+
+    Return False, with nothing done, if the tree has surrogates or wider splits, shares rows, or
+    would need very long masks.
     """
     if not _is_plain(tree):
         return False
@@ -85,7 +88,7 @@ def walk(
         rows[unsigned(n_moving)] = row
         n_moving += i64(is_wanted[row])
 
-    # Reading the nodes in order also fetches them far sooner than the rows would.
+    # This pass also brings the nodes into the cache, faster than the rows would.
     features = np.empty(n_nodes, np.uint32)
     children = np.empty(n_nodes, np.uint32)
     for node in range(n_nodes):
@@ -139,9 +142,10 @@ def _place_masks(tree: Tree, first_word: np.ndarray, last_bit: np.ndarray) -> in
 
 @inlined
 def _fill_masks(tree: Tree, first_word: np.ndarray, words: np.ndarray) -> None:
-    """At first every level goes the way of a missing value. Then the others' bits are flipped."""
+    """At first every level goes the way of a missing value. Then those that differ are flipped."""
     for node in range(len(tree.feature)):
         missing_branch = i64(tree.missing_branch[node])
+        # Minus one sets every bit. A threshold needs only the first, for a missing value.
         word = -missing_branch if np.isnan(tree.threshold[node]) else missing_branch
         place = first_word[node]
         while place < first_word[node + 1]:

@@ -106,8 +106,8 @@ class SplitWorkspace(NamedTuple):
     float_keys: np.ndarray  # see lanewise/
     packed_keys: np.ndarray
     sort_buffer: np.ndarray
-    short_keys: np.ndarray  # these two serve the sorting of a few rows
-    n_smaller: np.ndarray
+    short_keys: np.ndarray  # for the sorting of a few rows, or any other few integers
+    n_smaller: np.ndarray  # for that sort alone
 
     x_log_x: np.ndarray  # x log2 x for x = 0, 1, 2, ...
     directions: np.ndarray  # by feature, if `is_monotonic`: 1 if the right side must predict more

@@ -51,6 +51,7 @@ def load_tiny_nodes(
     store(results, SPREAD, nodes.spread)
     store(results, WEIGHT, weight)
     store(results, MEAN, first_target if is_gini else mean)
+    # Gini is twice the variance. The search only compares gains, so it need not double them.
     store(results, COST, 2 * nodes.cost if is_gini else nodes.cost)
     for lane in range(LANES):
         make_leaf(

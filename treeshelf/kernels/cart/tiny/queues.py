@@ -20,8 +20,9 @@ def enqueue(tiny: TinyNodes, node_id: int, n_rows: int) -> None:
 
 @inlined
 def next_queue(tiny: TinyNodes, must_empty: bool) -> int:
-    """The full queue of the smallest nodes, so that none overflows, or else NO_QUEUE.
+    """Of the queues with eight nodes waiting, that of the smallest nodes. Or else NO_QUEUE.
 
+    A child joins no queue of larger nodes than its parent's, so in this order none overflows.
     If the queues `must_empty`, the largest nodes go first, since their children join the others.
     """
     n_queued = load(tiny.n_queued, 0)

@@ -103,7 +103,8 @@ def _try_keys(
     varies = is_searching & (low < high)
     if not any_lane(varies):
         return best
-    if nodes.size > 2 * LANES and any_lane(varies & (load(tiny.is_unordered, 0) > 0)):
+    may_have_three_levels = nodes.size > 2 * LANES
+    if may_have_three_levels and any_lane(varies & (load(tiny.is_unordered, 0) > 0)):
         _order_levels(tiny, nodes, low)
     return _try_cuts(tiny, nodes, best, varies, n_drawn)
 
@@ -154,7 +155,7 @@ def _try_cuts(
     first_stop = where(has_missing, MISSING, where(varies, last_known, BEFORE_ALL))
     second_stop = where(has_missing, last_known, BEFORE_ALL)
 
-    mean = nodes.amount / nodes.weight
+    mean = nodes.amount / nodes.weight  # zero, but for rounding
     for j in range(0, nodes.size, LANES):
         cut = load(tiny.keys, j)
         weight, amount = _sum_rows(tiny, nodes.size, cut, False)
@@ -194,7 +195,8 @@ def _keep_better(
     missing_left: int,
 ) -> BestSplits:
     """The rule of `update_best`, in lanes."""
-    wins_ties = (best.attempt >= 2 * n_drawn) & (cut < best.cut)
+    is_same_feature = best.attempt >= 2 * n_drawn
+    wins_ties = is_same_feature & (cut < best.cut)
     margin = where(wins_ties, 0 - nodes.tolerance, nodes.tolerance)
     is_better = is_allowed & (gain > best.gain + margin)
     return BestSplits(
@@ -211,7 +213,8 @@ def _keep_winning_features(
 ) -> BestSplits:
     """Where the feature in hand has the best split, note it and keep its keys."""
     has_won = best.attempt >= 2 * n_drawn
-    missing_key = where(best.attempt > 2 * n_drawn, BEFORE_ALL, MISSING)
+    missing_goes_left = best.attempt == 2 * n_drawn + 1
+    missing_key = where(missing_goes_left, BEFORE_ALL, MISSING)
     for i in range(0, size, LANES):
         keys = load(tiny.keys, i)
         keys = where(keys == MISSING, missing_key, keys)

@@ -76,7 +76,7 @@ def _put_missing_first(groups: Groups) -> int:
     """Add 1 to every key, but make the missing ones 0. Return the greatest."""
     high = full(0)
     for start in range(0, groups.n, LANES):
-        keys = (load(groups.keys, start) + 1) & MISSING
+        keys = (load(groups.keys, start) + 1) & MISSING  # which wraps round to 0
         store(groups.keys, start, keys)
         high = maximum(high, keys)
     return lane_max(high)
@@ -107,7 +107,8 @@ def _try_cuts(
     for start in range(0, n_cuts, LANES):
         is_best = load(work.gains, start) >= gain - work.node.tolerance
         lowest = minimum(lowest, where(is_best, load(work.short_keys, start), MISSING))
-    update_best(work, gain, feature, lane_min(lowest) - missing_left, missing_left)
+    cut = lane_min(lowest) - missing_left  # less the 1 that put the missing rows first
+    update_best(work, gain, feature, cut, missing_left)
 
 
 @inlined

@@ -12,7 +12,7 @@ from treeshelf.kernels.jit import inlined
 from treeshelf.kernels.lanes import LANES, Lanes, count_from, full, lane_sum, load, store, where
 
 FEW_CUTS = 7  # with more, a pass for each is slower than one pass for all
-MIN_ROWS_FOR_A_PASS = 10
+MIN_ROWS_FOR_A_PASS = 10  # for each cut, to repay adding up its lanes
 
 
 class Groups(NamedTuple):
@@ -26,7 +26,7 @@ class Groups(NamedTuple):
 
 @inlined
 def with_float_keys(groups: Groups, room: np.ndarray) -> Groups:
-    """Floats are as wide as the sums, so that comparing them picks the sums' lanes at once."""
+    """Copy the keys as floats, so that a comparison is as wide as the sums that it selects."""
     for start in range(0, groups.n, LANES):
         store(room, start, load(groups.keys, start))
     return Groups(groups.n, room, groups.weight, groups.amount)
