@@ -68,5 +68,6 @@ def functions() -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         for n_rows in (500, 37_500):
             for (name, library), call in calls(n_rows, Path(folder)).items():
+                call()  # a first call may do work that is kept, such as calibrating quantiles
                 seconds = best_time(call, seconds=0.2)[0]
                 yield {"workload": name, "rows": n_rows, "library": library, "seconds": seconds}
