@@ -55,7 +55,7 @@ def lab(built, tmp_path_factory):
             origin, token = next(filter(None, addresses)).groups()
             yield lambda path: f"{origin}/doc/tree/{path}{token}"
         finally:
-            server.terminate()
+            server.kill()  # a graceful stop can hang, and the kernels exit with the server
 
 
 def open_notebook(page, address):
